@@ -8,8 +8,10 @@ from pathlib import Path
 LEVELS = [
     ["base"],
     ["boot"],
+    ["process"],
     ["datatype"],
     ["observe"],
+    ["endpoint"],
     ["transport"],
     ["engine"],
     ["p2p"],

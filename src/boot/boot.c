@@ -53,7 +53,7 @@ void boot_start(void)
         hosts_discover();
         watch_start();
     }
-    job.crowded = job.local_size > CPU_COUNT(&boot.board->cpus);
+    job.oversubscribed = job.local_size > CPU_COUNT(&boot.board->cpus);
 }
 
 void boot_set_active(bool active)

@@ -13,7 +13,7 @@ extern struct job {
     int appnum;
     int host_count;
     int local_rank, local_size; /* among the ranks of this host, in job order */
-    bool crowded;               /* this host has more ranks than CPUs to run them on */
+    bool oversubscribed;        /* this host has more ranks than CPUs to run them on */
 } job;
 
 /* Loads the settings, fills in `job`, and lets the job's other ranks read and write this process's

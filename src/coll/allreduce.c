@@ -139,7 +139,7 @@ static void allreduce_within(struct schedule *schedule, const struct team *team,
         allreduce_flat(schedule, team, operands);
     } else if (team->few && divisible) {
         plan_reduce_by_shares(schedule, team, ROOT_EVERYONE, operands);
-    } else if (team->crowded && bytes <= SHARES_MANY_BYTES) {
+    } else if (team->oversubscribed && bytes <= SHARES_MANY_BYTES) {
         plan_reduce(schedule, team, 0, operands);
         plan_bcast(schedule, team, 0, operand_data(schedule, operands.output, operands.count));
     } else {

@@ -5,7 +5,8 @@ int64_t operands_per_round(const struct schedule *schedule, const struct team *t
 {
     if (operand_bytes(schedule, count) <= PIECE_LEAST_BYTES || !operands_divisible(schedule))
         return count;
-    int64_t round = team->shared_memory && !team->crowded ? ROUND_BYTES : ROUND_BYTES_IF_SLOW;
+    int64_t round =
+        team->shared_memory && !team->oversubscribed ? ROUND_BYTES : ROUND_BYTES_IF_SLOW;
     int64_t bytes = MAX(round / ranks, PIECE_LEAST_BYTES);
     return MIN(MAX(bytes / schedule->type->size, 1), count);
 }

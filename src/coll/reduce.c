@@ -110,7 +110,7 @@ void plan_reduce_by_shares(struct schedule *schedule, const struct team *team, i
 static void reduce_within(struct schedule *schedule, const struct team *team, int root,
                           struct operands operands)
 {
-    if (team->few && !team->crowded && operands_divisible(schedule) &&
+    if (team->few && !team->oversubscribed && operands_divisible(schedule) &&
         operand_bytes(schedule, operands.count) * (team->size - 1) > SHARES_ROOTED_BYTES)
         plan_reduce_by_shares(schedule, team, root, operands);
     else

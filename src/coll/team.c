@@ -27,7 +27,7 @@ static struct team team_of(struct comm *comm, int size, int rank, bool one_host)
                          .rank = rank,
                          .few = size <= (shared_memory ? FEW_RANKS : FEW_RANKS_ON_NETWORK),
                          .shared_memory = shared_memory,
-                         .crowded = one_host && job.crowded};
+                         .oversubscribed = one_host && job.oversubscribed};
 }
 
 static void hosts_survey(struct hosts *hosts, const struct comm *comm)

@@ -22,10 +22,10 @@ struct team {
     struct comm *comm;
     int tag;
     int size, rank;
-    bool few;           /* few enough for everyone to talk to everyone */
-    bool shared_memory; /* all talk through it */
-    bool crowded;       /* on one host, which has more ranks than CPUs */
-    const int *members; /* their ranks in `comm`; NULL if these are 0, 1, ... */
+    bool few;            /* few enough for everyone to talk to everyone */
+    bool shared_memory;  /* all talk through it */
+    bool oversubscribed; /* on one host, which has more ranks than CPUs */
+    const int *members;  /* their ranks in `comm`; NULL if these are 0, 1, ... */
     /* NULL unless going through leaders saves messages between hosts. */
     const struct hosts *hosts;
 };

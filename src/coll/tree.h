@@ -20,7 +20,7 @@ static inline int tree_width(const struct team *team, int64_t bytes)
         return FEW_RANKS;
     if (bytes > TREE_SMALL_BYTES)
         return TREE_WIDTH_LARGE;
-    return team->crowded ? TREE_WIDTH_CROWDED : TREE_WIDTH_SMALL;
+    return team->oversubscribed ? TREE_WIDTH_CROWDED : TREE_WIDTH_SMALL;
 }
 
 /* A rank has at most `width` + 1 children. */

@@ -5,7 +5,7 @@
 #include "boot/boot.h"
 #include "diagnose/explain.h"
 #include "diagnose/outputs.h"
-#include "transport/outbox.h"
+#include "endpoint/outbox.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -136,7 +136,7 @@ static void wave_forward(void)
     int64_t first = (int64_t)job.rank * FAN_OUT + 1;
     for (int64_t child = first; child < MIN(first + FAN_OUT, job.size); child++) {
         wave.echoes_due++;
-        frame_send(peer_of((int)child), &frame, sizeof frame, NULL, 0);
+        frame_send(endpoint_of((int)child), &frame, sizeof frame, NULL, 0);
     }
 }
 
@@ -156,7 +156,7 @@ static void wave_close_if_whole(void)
         return;
     wave.open = false;
     if (job.rank != 0) {
-        frame_send(peer_of((job.rank - 1) / FAN_OUT), &wave.sum, sizeof wave.sum, NULL, 0);
+        frame_send(endpoint_of((job.rank - 1) / FAN_OUT), &wave.sum, sizeof wave.sum, NULL, 0);
         return;
     }
     wave.reported = wave.previous.number && !wave.previous.in_flight && !wave.sum.in_flight &&
@@ -183,7 +183,7 @@ static void on_long_wait(void)
     }
 }
 
-static void on_wave_or_echo(struct peer *from, const void *frame, size_t bytes)
+static void on_wave_or_echo(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)from, (void)bytes;
     const struct wave_frame *heard = frame;

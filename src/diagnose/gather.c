@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "boot/boot.h"
-#include "transport/outbox.h"
+#include "endpoint/outbox.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -48,7 +48,7 @@ char *answer_piece(answer_writer *writer, enum ending ending, size_t *cursor, si
     return text;
 }
 
-static bool answer_write(struct parcel *parcel, struct peer *to)
+static bool answer_write(struct parcel *parcel, struct endpoint *to)
 {
     struct answer *answer = CONTAINER_OF(parcel, struct answer, parcel);
     for (;;) {
@@ -82,7 +82,7 @@ static void answer_free(struct parcel *parcel)
     engine_operation_end();
 }
 
-static void on_question(struct peer *from, const void *frame, size_t bytes)
+static void on_question(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
     const struct question_frame *question = frame;
@@ -125,7 +125,7 @@ static void gather_take(struct gather *gather, int rank, const struct answer_fra
     }
 }
 
-static void on_answer(struct peer *from, const void *frame, size_t bytes)
+static void on_answer(struct endpoint *from, const void *frame, size_t bytes)
 {
     const struct answer_frame *answer = frame;
     LIST_EACH (link, &gathers) {
@@ -154,7 +154,7 @@ void gather_begin(struct gather *gather, enum question question, enum ending end
     engine_operation_begin();
     struct question_frame frame = {FRAME_QUESTION, (uint8_t)question, (uint8_t)ending, serial};
     for (int rank = 0; rank < job.size; rank++)
-        frame_send(peer_of(rank), &frame, sizeof frame, NULL, 0);
+        frame_send(endpoint_of(rank), &frame, sizeof frame, NULL, 0);
 }
 
 void gather_abandon(struct gather *gather)

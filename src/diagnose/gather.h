@@ -5,8 +5,8 @@
  * much of it. */
 #pragma once
 
+#include "endpoint/frame.h"
 #include "engine/engine.h"
-#include "transport/frame.h"
 
 #include <stdio.h>
 

@@ -5,11 +5,11 @@
 #include "boot/boot.h"
 #include "coll/coll.h"
 #include "diagnose/job_file.h"
+#include "endpoint/outbox.h"
 #include "observe/account.h"
 #include "observe/observers.h"
 #include "observe/ticks.h"
 #include "observe/trace.h"
-#include "transport/outbox.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -107,7 +107,7 @@ void outputs_save(enum ending ending, void (*then)(void))
 
 static void send_word(int rank, uint64_t kind)
 {
-    frame_send(peer_of(rank), (uint8_t[8]){(uint8_t)kind}, 8, NULL, 0);
+    frame_send(endpoint_of(rank), (uint8_t[8]){(uint8_t)kind}, 8, NULL, 0);
 }
 
 static void tell_all_saved(void)
@@ -116,7 +116,7 @@ static void tell_all_saved(void)
         send_word(rank, FRAME_SAVED);
 }
 
-static void on_save_or_saved(struct peer *from, const void *frame, size_t bytes)
+static void on_save_or_saved(struct endpoint *from, const void *frame, size_t bytes)
 {
     static bool asked;
     (void)from, (void)bytes;

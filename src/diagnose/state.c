@@ -139,7 +139,7 @@ static void take_states(struct gather *gather, int rank, const char *text, size_
         memcpy(&survey->states[index], text + at, sizeof(struct state));
         survey->states[index].rank = rank;
         if (!state_is_sound(&survey->states[index]))
-            frame_refuse(peer_of(rank), "a malformed state");
+            frame_refuse(endpoint_of(rank), "a malformed state");
     }
 }
 

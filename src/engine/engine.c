@@ -2,9 +2,10 @@
 #include "engine/engine.h"
 
 #include "base/settings.h"
+#include "endpoint/frame.h"
+#include "endpoint/outbox.h"
 #include "engine/helper.h"
 #include "engine/sleep.h"
-#include "transport/frame.h"
 #include "transport/transports.h"
 
 struct engine engine;
@@ -105,7 +106,7 @@ void engine_start(void)
         started = true;
         lock_favour_this_thread();
         transport_may_defer = deferring_allowed;
-        transports.on_output_kept = kept_output_note;
+        outboxes.on_output_kept = kept_output_note;
         transports_start();
     }
     transports_set_closing(false);

@@ -2,12 +2,12 @@
 
 #include "base/error.h"
 #include "boot/boot.h"
+#include "endpoint/frame.h"
+#include "endpoint/outbox.h"
 #include "engine/engine.h"
 #include "engine/hook.h"
 #include "engine/sleep.h"
 #include "observe/counters.h"
-#include "transport/frame.h"
-#include "transport/outbox.h"
 #include "transport/shm/shm.h"
 #include "transport/transports.h"
 

@@ -1,9 +1,9 @@
 #include "engine/sleep.h"
 
+#include "endpoint/outbox.h"
 #include "engine/helper.h"
 #include "engine/hook.h"
 #include "observe/counters.h"
-#include "transport/outbox.h"
 #include "transport/shm/bell.h"
 #include "transport/transports.h"
 

@@ -1,7 +1,7 @@
 /* Waiting: spin while an answer is likely at once, then share the core, then sleep. */
 #include "boot/boot.h"
+#include "endpoint/frame.h"
 #include "engine/sleep.h"
-#include "transport/frame.h"
 #include "transport/shm/shm.h"
 #include "transport/transports.h"
 
@@ -77,12 +77,12 @@ OUT_OF_LINE static void lull_pass(struct lull *lull, struct wait *wait)
     int64_t now = clock_now();
     if (!lull->since)
         lull->since = lull->nudged_at = now;
-    bool spinning = !job.crowded && now - lull->since < SPIN_TIME;
+    bool spinning = !job.oversubscribed && now - lull->since < SPIN_TIME;
     if (now - lull->since >= YIELD_TIME || (!spinning && now < yielding_resumes_at)) {
         lull_sleep(lull, wait, now);
         return;
     }
-    if (now - lull->nudged_at >= (job.crowded ? 8 : 1) * NUDGE_PERIOD) {
+    if (now - lull->nudged_at >= (job.oversubscribed ? 8 : 1) * NUDGE_PERIOD) {
         lull->nudged_at = now;
         shm_nudge(now);
     }
@@ -129,8 +129,9 @@ void engine_wait(struct wait *wait)
         processor_pause();
         if (unlikely(observing) && !thread_idle)
             idleness_begin(wait);
-        if (++lull.rounds % ROUNDS_A_CLOCK_READING == 0 || job.crowded || transports.network ||
-            (lull.since && lull.nudged_at - lull.since >= SPIN_TIME) || lull.sleep)
+        if (++lull.rounds % ROUNDS_A_CLOCK_READING == 0 || job.oversubscribed ||
+            transports.network || (lull.since && lull.nudged_at - lull.since >= SPIN_TIME) ||
+            lull.sleep)
             lull_pass(&lull, wait);
     }
     idleness_end();
@@ -157,7 +158,7 @@ bool engine_poll(void)
         nudged_at = now;
         shm_nudge(now);
     }
-    if (job.crowded || lock_wanted())
+    if (job.oversubscribed || lock_wanted())
         core_hand_over();
     return false;
 }

@@ -1,8 +1,8 @@
 #include "io/shared.h"
 
 #include "coll/coll.h"
-#include "transport/frame.h"
-#include "transport/outbox.h"
+#include "endpoint/frame.h"
+#include "endpoint/outbox.h"
 
 #include <stdlib.h>
 
@@ -37,7 +37,7 @@ static int64_t pointer_advance(struct file *file, int64_t etypes)
     return before;
 }
 
-static void advance_arrived(struct peer *from, const void *frame, size_t bytes)
+static void advance_arrived(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
     const struct pointer_frame *asked = frame;
@@ -48,7 +48,7 @@ static void advance_arrived(struct peer *from, const void *frame, size_t bytes)
     frame_send(from, &answer, sizeof answer, NULL, 0);
 }
 
-static void answer_arrived(struct peer *from, const void *frame, size_t bytes)
+static void answer_arrived(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
     LIST_EACH (link, &questions) {
@@ -88,7 +88,7 @@ int64_t shared_advance(struct file *file, int64_t etypes)
                                 .keeper = group_job_rank(file->comm->group, 0)};
     struct pointer_frame frame = {FRAME_ADVANCE, {0}, file->keeper, etypes};
     list_append(&questions, &question.link);
-    frame_send(peer_of(question.keeper), &frame, sizeof frame, NULL, 0);
+    frame_send(endpoint_of(question.keeper), &frame, sizeof frame, NULL, 0);
     engine_wait(&question.wait);
     return question.answer;
 }

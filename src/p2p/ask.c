@@ -14,7 +14,7 @@ enum { ASKS_AT_ONCE = 32 };
 struct holder {
     struct link link; /* in the context's ready or idle list, unless asking */
     struct link flow_link;
-    struct peer *peer;
+    struct endpoint *peer;
     struct context *context;
     int source;
     bool asking, asking_at_cursor;
@@ -145,7 +145,7 @@ void holders_rouse(struct context *context, int peer)
         context->rousings++;
         list_splice(&context->holders_ready, &context->holders_idle);
     } else {
-        struct flow *flow = peer_of(peer)->flow;
+        struct flow *flow = endpoint_of(peer)->flow;
         struct holder *holder = flow ? holder_find(flow, context->id) : NULL;
         if (holder)
             holder_rouse(holder);
@@ -171,7 +171,7 @@ void holders_dismiss(struct context *context)
 }
 
 /* Rule 8. */
-static void on_hold(struct peer *from, const void *frame, size_t bytes)
+static void on_hold(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
     const struct envelope *hold = frame;
@@ -197,7 +197,7 @@ static void on_hold(struct peer *from, const void *frame, size_t bytes)
     holders_pump(context);
 }
 
-static struct holder *holder_answering(struct peer *from, uint64_t context)
+static struct holder *holder_answering(struct endpoint *from, uint64_t context)
 {
     struct holder *holder = holder_find(flow_of(from), context);
     if (!holder || !holder->asking)
@@ -220,7 +220,7 @@ static void answer_end(struct holder *holder, bool holds)
 }
 
 /* Rule 7. */
-static void on_none(struct peer *from, const void *frame, size_t bytes)
+static void on_none(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
     const struct envelope *none = frame;
@@ -233,7 +233,7 @@ static void on_none(struct peer *from, const void *frame, size_t bytes)
 }
 
 /* Rule 9. */
-static void on_offer(struct peer *from, const void *frame, size_t bytes)
+static void on_offer(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
     const struct announcement *offer = frame;
@@ -259,7 +259,7 @@ static void on_offer(struct peer *from, const void *frame, size_t bytes)
     answer_end(holder, true);
 }
 
-static void on_withdrawn(struct peer *from, const void *frame, size_t bytes)
+static void on_withdrawn(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)from, (void)bytes;
     const struct envelope *envelope = frame;

@@ -34,7 +34,7 @@ bool send_is_cancelling(const struct request *request)
 }
 
 /* From both ends at once: programs cancel their sends oldest first, or newest first. */
-static struct arrival *arrival_numbered(const struct context *context, const struct peer *from,
+static struct arrival *arrival_numbered(const struct context *context, const struct endpoint *from,
                                         uint64_t number)
 {
     struct link *ends[] = {context->early.entries.first, context->early.entries.last};
@@ -51,7 +51,7 @@ static struct arrival *arrival_numbered(const struct context *context, const str
     return NULL;
 }
 
-static void on_cancel(struct peer *from, const void *frame, size_t bytes)
+static void on_cancel(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
     const struct cancellation *cancellation = frame;
@@ -70,7 +70,7 @@ static void on_cancel(struct peer *from, const void *frame, size_t bytes)
     control_send(from, FRAME_CANCELLED, (uint32_t)cancellation->name, arrival != NULL, 0);
 }
 
-static void on_cancelled(struct peer *from, const void *frame, size_t bytes)
+static void on_cancelled(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
     const struct control *answer = frame;

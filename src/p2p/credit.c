@@ -58,7 +58,7 @@ static void window_fill(struct flow *flow)
     flow->peer->urgent = urgent;
 }
 
-struct flow *flow_open(struct peer *peer)
+struct flow *flow_open(struct endpoint *peer)
 {
     struct flow *flow = peer->flow = memory_zeroed(1, sizeof *flow);
     flow->peer = peer;
@@ -130,7 +130,7 @@ void credit_serve(void)
         list_pop(&lender.waiting);
 }
 
-static void on_request(struct peer *from, const void *frame, size_t bytes)
+static void on_request(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
     struct flow *flow = flow_of(from);
@@ -144,7 +144,7 @@ static void on_request(struct peer *from, const void *frame, size_t bytes)
     credit_serve();
 }
 
-static void on_return(struct peer *from, const void *frame, size_t bytes)
+static void on_return(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
     struct flow *flow = flow_of(from);

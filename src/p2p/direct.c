@@ -47,7 +47,7 @@ static enum transport_result transfer_read(struct transfer *transfer, char *base
                                            int64_t bytes)
 {
     enum transport_result result;
-    struct peer *from = transfer->from;
+    struct endpoint *from = transfer->from;
     WORK(WORK_COPYING, from->rank, bytes,
          result = from->transport->read(from, base + offset, &transfer->ticket.memory,
                                         (size_t)offset, (size_t)bytes, &transfer->completion));
@@ -158,7 +158,7 @@ static void read_alone(struct task *task)
 
 bool direct_begin(struct transfer *transfer)
 {
-    struct peer *from = transfer->from;
+    struct endpoint *from = transfer->from;
     bool local = from->transport == &shm_transport;
     if (!from->transport->read || (local && !transfer->ticket.memory.key && !access_allowed(from)))
         return false;

@@ -13,7 +13,7 @@ static bool has_runs(const struct ticket *ticket)
     return ticket->flags & TICKET_PAID && ticket->bytes > ARRIVAL_INLINE_BYTES;
 }
 
-struct arrival *arrival_new(struct peer *from, const struct envelope *envelope,
+struct arrival *arrival_new(struct endpoint *from, const struct envelope *envelope,
                             const struct ticket *ticket, int64_t charge)
 {
     struct arrival *arrival = store_take_cell();

@@ -20,7 +20,7 @@ static inline int64_t message_cost(int64_t bytes)
 
 struct arrival {
     struct queue_entry entry;
-    struct peer *from;
+    struct endpoint *from;
     uint64_t context;
     uint64_t number; /* among the sender's messages to us */
     int64_t charge;
@@ -35,7 +35,7 @@ struct arrival {
 extern struct list claimed_arrivals;
 
 /* Has room for the payload if it is paid for. The caller puts it in a queue, or claims it. */
-struct arrival *arrival_new(struct peer *from, const struct envelope *envelope,
+struct arrival *arrival_new(struct endpoint *from, const struct envelope *envelope,
                             const struct ticket *ticket, int64_t charge);
 void arrival_free(struct arrival *arrival);
 void arrival_claim(struct arrival *arrival, struct arrival **claimant);

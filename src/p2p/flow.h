@@ -1,7 +1,7 @@
 /* All that the protocol keeps for one connected peer. */
 #pragma once
 
-#include "transport/transport.h"
+#include "endpoint/transport.h"
 
 struct flow {
     /* As its sender: held.c. */
@@ -21,12 +21,12 @@ struct flow {
     struct list holders;
     struct transfer *following; /* takes the data of TICKET_FOLLOWS */
 
-    struct peer *peer;
+    struct endpoint *peer;
 };
 
-COLD struct flow *flow_open(struct peer *peer);
+COLD struct flow *flow_open(struct endpoint *peer);
 
-static inline struct flow *flow_of(struct peer *peer)
+static inline struct flow *flow_of(struct endpoint *peer)
 {
     return likely(peer->flow) ? peer->flow : flow_open(peer);
 }

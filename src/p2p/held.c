@@ -120,7 +120,7 @@ void held_cancel(struct send *send)
 }
 
 /* Rule 3. */
-static void on_ask(struct peer *from, const void *frame, size_t bytes)
+static void on_ask(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
     const struct envelope *ask = frame;
@@ -142,7 +142,7 @@ static void on_ask(struct peer *from, const void *frame, size_t bytes)
                   queue_first(&holding->sends)->tag);
 }
 
-static void on_verdict(struct peer *from, const void *frame, size_t bytes)
+static void on_verdict(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
     const struct envelope *verdict = frame;
@@ -168,7 +168,7 @@ static void on_verdict(struct peer *from, const void *frame, size_t bytes)
     holding_release(holding, 0);
 }
 
-static void on_credit(struct peer *from, const void *frame, size_t bytes)
+static void on_credit(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
     const struct control *control = frame;
@@ -180,7 +180,7 @@ static void on_credit(struct peer *from, const void *frame, size_t bytes)
     holdings_release(flow, answer ? ((const struct answer *)frame)->refused : 0);
 }
 
-static void on_recall(struct peer *from, const void *frame, size_t bytes)
+static void on_recall(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)frame, (void)bytes;
     struct flow *flow = flow_of(from);

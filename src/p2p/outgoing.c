@@ -29,7 +29,7 @@ static void payload_advance(struct send *send, int64_t bytes)
         send_event(EVENT_TRANSFER_CONTINUE, send, bytes);
 }
 
-static bool whole_write(struct parcel *parcel, struct peer *to)
+static bool whole_write(struct parcel *parcel, struct endpoint *to)
 {
     struct send *send = CONTAINER_OF(parcel, struct send, parcel);
     size_t bytes = sizeof(struct envelope) + (size_t)send->data.bytes;
@@ -49,12 +49,12 @@ static int64_t piece_bytes(const struct send *send)
 {
     int64_t most = (int64_t)(send->to->transport->frame_limit - sizeof(struct control));
     most -= most % CACHE_LINE;
-    if (send->to->transport != &shm_transport || job.crowded)
+    if (send->to->transport != &shm_transport || job.oversubscribed)
         return most;
     return MIN(most, ROUND_UP(send->end / 4 + 1, 4 * KIB));
 }
 
-static bool piece_write(struct send *send, struct peer *to)
+static bool piece_write(struct send *send, struct endpoint *to)
 {
     int64_t bytes = MIN(send->end - send->offset, piece_bytes(send));
     struct control *header = frame_reserve(to, sizeof *header + (size_t)bytes);
@@ -78,7 +78,7 @@ static bool send_lends(const struct send *send)
            send->end >= LEND_LEAST;
 }
 
-static bool raw_write(struct send *send, struct peer *to)
+static bool raw_write(struct send *send, struct endpoint *to)
 {
     if (!send->raw_left) {
         struct control *header = frame_reserve(to, sizeof *header);
@@ -105,7 +105,7 @@ static bool raw_write(struct send *send, struct peer *to)
     return true;
 }
 
-static bool payload_write(struct parcel *parcel, struct peer *to)
+static bool payload_write(struct parcel *parcel, struct endpoint *to)
 {
     struct send *send = CONTAINER_OF(parcel, struct send, parcel);
     int64_t pause_at = send->paid ? send->end : send->offset + BYTES_A_TURN;
@@ -118,7 +118,7 @@ static bool payload_write(struct parcel *parcel, struct peer *to)
     return true;
 }
 
-static bool announcement_write(struct parcel *parcel, struct peer *to)
+static bool announcement_write(struct parcel *parcel, struct endpoint *to)
 {
     struct send *send = CONTAINER_OF(parcel, struct send, parcel);
     struct announcement *announcement = frame_reserve(to, sizeof *announcement);
@@ -212,7 +212,7 @@ struct announcement send_offer(struct send *send)
     return offer;
 }
 
-static struct send *send_answered(struct peer *from, uint32_t name, bool may_be_moving)
+static struct send *send_answered(struct endpoint *from, uint32_t name, bool may_be_moving)
 {
     struct send *send = send_named(from, name);
     if (may_be_moving &&
@@ -228,7 +228,7 @@ static struct send *send_answered(struct peer *from, uint32_t name, bool may_be_
     return send;
 }
 
-static bool announcement_waits(struct peer *from)
+static bool announcement_waits(struct endpoint *from)
 {
     size_t bytes;
     struct channel *channel = shm_direct_line(from);
@@ -241,7 +241,7 @@ static bool announcement_waits(struct peer *from)
 static void pieces_write(struct task *task)
 {
     struct send *send = CONTAINER_OF(task, struct send, task);
-    struct peer *to = send->to;
+    struct endpoint *to = send->to;
     while (send->offset < MIN(send->end, WATCHFUL_BYTES) && list_empty(&to->outbox) &&
            piece_write(send, to))
         if (send->offset < send->end && announcement_waits(to)) {
@@ -251,7 +251,7 @@ static void pieces_write(struct task *task)
     outbox_post(to, &send->parcel);
 }
 
-static void on_clear(struct peer *from, const void *frame, size_t bytes)
+static void on_clear(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
     const struct clearance *clearance = frame;
@@ -277,7 +277,7 @@ static void on_clear(struct peer *from, const void *frame, size_t bytes)
     }
 }
 
-static void on_finish(struct peer *from, const void *frame, size_t bytes)
+static void on_finish(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
     const struct control *control = frame;

@@ -9,11 +9,12 @@ void outgoing_start(void);
 
 /* The largest payload that travels with its envelope. A longer one goes in pieces, so that the
  * receiver can copy one out while the next is copied in. */
-static inline int64_t single_frame_limit(const struct peer *to)
+static inline int64_t single_frame_limit(const struct endpoint *to)
 {
     if (to->transport != &shm_transport)
         return FRAME_LIMIT_LEAST - (int64_t)sizeof(struct envelope);
-    return job.crowded ? 16 * KIB : 8 * KIB; /* in a crowd the receiver is not running anyway */
+    return job.oversubscribed ? 16 * KIB
+                              : 8 * KIB; /* in a crowd the receiver is not running anyway */
 }
 
 /* Spends credit and puts the send in the outbox: whole if `eager`, otherwise its envelope. */

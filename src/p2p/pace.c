@@ -40,7 +40,7 @@ static uint32_t class_of(int64_t bytes)
     return (uint32_t)MIN(63 - __builtin_clzll((uint64_t)bytes) - SMALLEST_CLASS, CLASSES - 1);
 }
 
-static struct pace *pace_of(struct peer *peer)
+static struct pace *pace_of(struct endpoint *peer)
 {
     struct flow *flow = flow_of(peer);
     if (!flow->pace)
@@ -113,7 +113,7 @@ bool pace_prefers_direct(struct send *send)
         return false;
     if (settings.bulk != BULK_AUTO)
         return settings.bulk == BULK_DIRECT;
-    if (job.crowded) /* timings would measure the scheduler */
+    if (job.oversubscribed) /* timings would measure the scheduler */
         return !send->paid;
     struct pace *pace = pace_of(send->to);
     if (send->paid && pace->eager_framed) {
@@ -131,18 +131,18 @@ bool pace_sends_ahead(const struct send *send)
            pace_of(send->to)->prompt_matches == PROMPT_MATCHES_NEEDED;
 }
 
-void pace_note_match(struct peer *peer, bool prompt)
+void pace_note_match(struct endpoint *peer, bool prompt)
 {
     struct pace *pace = pace_of(peer);
     pace->prompt_matches = prompt ? MIN(pace->prompt_matches + 1, PROMPT_MATCHES_NEEDED) : 0;
 }
 
-void pace_note_absence(struct peer *peer)
+void pace_note_absence(struct endpoint *peer)
 {
     pace_of(peer)->eager_framed = SENDS_AFTER_ABSENCE;
 }
 
-void pace_report(struct peer *sender, const struct ticket *ticket)
+void pace_report(struct endpoint *sender, const struct ticket *ticket)
 {
     if (ticket->bytes <= DIRECT_LEAST)
         return;
@@ -151,7 +151,7 @@ void pace_report(struct peer *sender, const struct ticket *ticket)
                  cost_of(took, ticket->bytes));
 }
 
-static void on_pace(struct peer *from, const void *frame, size_t bytes)
+static void on_pace(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
     const struct control *report = frame;

@@ -16,10 +16,10 @@ bool pace_prefers_direct(struct send *send);
  * a network. It needs no credit, since a receiver with no receive posted drops the payload and asks
  * for it later; so this is done only while that peer's receives have been coming first. */
 bool pace_sends_ahead(const struct send *send);
-void pace_note_match(struct peer *peer, bool prompt);
+void pace_note_match(struct endpoint *peer, bool prompt);
 
 /* The receiver's answer to a timed ticket. */
-void pace_report(struct peer *sender, const struct ticket *ticket);
+void pace_report(struct endpoint *sender, const struct ticket *ticket);
 
 /* The peer was outside MPI when an eager send waited to be read, which a frame would not have. */
-void pace_note_absence(struct peer *peer);
+void pace_note_absence(struct endpoint *peer);

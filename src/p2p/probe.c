@@ -32,7 +32,7 @@ struct probe *probe_next(const struct context *context, int source, uint64_t cur
     return next;
 }
 
-void probe_report(struct context *context, uint64_t order, const struct peer *from,
+void probe_report(struct context *context, uint64_t order, const struct endpoint *from,
                   const struct announcement *offer)
 {
     PROBES_EACH (probe, context)

@@ -33,7 +33,7 @@ void p2p_mprobe(const struct route *from, struct arrival **claimant);
 
 /* For ask.c and receive.c. */
 struct probe *probe_next(const struct context *context, int source, uint64_t cursor);
-void probe_report(struct context *context, uint64_t order, const struct peer *from,
+void probe_report(struct context *context, uint64_t order, const struct endpoint *from,
                   const struct announcement *offer);
 void probes_note_receive(struct context *context, int source, int tag);
 

@@ -55,8 +55,8 @@ ALWAYS_INLINE void posted_remove(struct context *context, struct receive *receiv
         context_collect(context);
 }
 
-ALWAYS_INLINE void match_note(struct receive *receive, const struct peer *from, int source, int tag,
-                              int64_t bytes)
+ALWAYS_INLINE void match_note(struct receive *receive, const struct endpoint *from, int source,
+                              int tag, int64_t bytes)
 {
     receive->state = RECEIVE_MATCHED;
     receive->peer = from->rank;
@@ -67,7 +67,7 @@ ALWAYS_INLINE void match_note(struct receive *receive, const struct peer *from, 
     receive->request.bytes = MIN(bytes, receive->data.bytes);
 }
 
-static void receive_match(struct receive *receive, const struct peer *from, int source, int tag,
+static void receive_match(struct receive *receive, const struct endpoint *from, int source, int tag,
                           int64_t bytes)
 {
     match_note(receive, from, source, tag, bytes);
@@ -83,8 +83,8 @@ void receive_finish(struct receive *receive)
     request_complete(&receive->request);
 }
 
-static void receive_fetch(struct receive *receive, struct peer *from, const struct ticket *ticket,
-                          bool prompt)
+static void receive_fetch(struct receive *receive, struct endpoint *from,
+                          const struct ticket *ticket, bool prompt)
 {
     if (unlikely(ticket->flags & TICKET_SIGNED) && settings.check) {
         struct event message = event_of(receive, ticket->bytes);
@@ -149,7 +149,7 @@ static void receive_begin(struct receive *receive, struct context *context)
         holders_rouse(context, receive->peer);
 }
 
-COLD static struct receive *posted_find_observed(struct context *context, struct peer *from,
+COLD static struct receive *posted_find_observed(struct context *context, struct endpoint *from,
                                                  const struct envelope *envelope,
                                                  const struct ticket *ticket)
 {
@@ -173,7 +173,7 @@ COLD static struct receive *posted_find_observed(struct context *context, struct
 }
 
 /* Any message. `payload` is NULL unless it came in the same frame. An offer costs nothing. */
-OUT_OF_LINE static void message_arrive(struct context *context, struct peer *from,
+OUT_OF_LINE static void message_arrive(struct context *context, struct endpoint *from,
                                        const struct envelope *envelope, const struct ticket *ticket,
                                        const void *payload, int64_t cost)
 {
@@ -216,7 +216,7 @@ OUT_OF_LINE static void message_arrive(struct context *context, struct peer *fro
         credit_spent(flow, cost);
 }
 
-static void on_eager(struct peer *from, const void *frame, size_t frame_bytes)
+static void on_eager(struct endpoint *from, const void *frame, size_t frame_bytes)
 {
     const struct envelope *envelope = frame;
     int64_t bytes = (int64_t)(frame_bytes - sizeof *envelope);
@@ -239,7 +239,7 @@ static void on_eager(struct peer *from, const void *frame, size_t frame_bytes)
     credit_spent(flow, message_cost(bytes));
 }
 
-static void on_announce(struct peer *from, const void *frame, size_t bytes)
+static void on_announce(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
     const struct announcement *announcement = frame;
@@ -253,7 +253,7 @@ static void on_announce(struct peer *from, const void *frame, size_t bytes)
                    ticket, NULL, paid ? message_cost(ticket->bytes) : ENVELOPE_COST);
 }
 
-void receive_take_offer(struct context *context, struct peer *from,
+void receive_take_offer(struct context *context, struct endpoint *from,
                         const struct announcement *offer)
 {
     message_arrive(context, from, &offer->envelope, &offer->ticket, NULL, 0);
@@ -401,9 +401,9 @@ ALWAYS_INLINE bool receive_try(const struct route *from, const struct data *data
     const struct context *context = from->context;
     if (unlikely(from->peer == ANY || queue_first(&context->posted) ||
                  queue_first(&context->early) || context->holder_count || engine.tasks_posted ||
-                 observing || job.crowded))
+                 observing || job.oversubscribed))
         return false;
-    struct peer *peer = peer_of(from->peer);
+    struct endpoint *peer = endpoint_of(from->peer);
     struct channel *channel = shm_direct_line(peer);
     if (unlikely(!channel || !peer->flow || peer->flow->arrived % TAKEN_BETWEEN_POLLS == 0))
         return false;

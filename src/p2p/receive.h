@@ -29,7 +29,7 @@ void receive_destroy(struct request *request);
 void receive_start(void);
 
 /* A held send was offered, and a posted receive is known to match it. */
-void receive_take_offer(struct context *context, struct peer *from,
+void receive_take_offer(struct context *context, struct endpoint *from,
                         const struct announcement *offer);
 
 /* The whole payload is in place. */

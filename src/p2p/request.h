@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/handle.h"
+#include "endpoint/frame.h"
 #include "engine/engine.h"
-#include "transport/frame.h"
 
 struct request;
 struct error_target;

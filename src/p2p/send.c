@@ -66,7 +66,7 @@ uint32_t send_name(struct send *send)
     return send->name;
 }
 
-struct send *send_named(const struct peer *by, uint32_t name)
+struct send *send_named(const struct endpoint *by, uint32_t name)
 {
     struct send *send = handle_find(HANDLE_SEND, name);
     if (!send || send->to != by)
@@ -87,7 +87,8 @@ void send_moved(struct send *send)
 }
 
 /* The short path: the whole message in one frame, now or not at all. */
-ALWAYS_INLINE bool eager_try(struct peer *to, const struct route *route, const struct data *data)
+ALWAYS_INLINE bool eager_try(struct endpoint *to, const struct route *route,
+                             const struct data *data)
 {
     struct flow *flow = to->flow;
     int64_t bytes = data->bytes, cost = message_cost(bytes);
@@ -109,11 +110,11 @@ ALWAYS_INLINE bool eager_try(struct peer *to, const struct route *route, const s
 
 SHORT_PATH bool p2p_try_send(const struct route *to, const struct data *data)
 {
-    return eager_try(peer_of(to->peer), to, data);
+    return eager_try(endpoint_of(to->peer), to, data);
 }
 
 /* Sets what even a send that is already done needs, in case it is cancelled. */
-ALWAYS_INLINE void send_describe(struct send *send, struct peer *to, const struct route *route,
+ALWAYS_INLINE void send_describe(struct send *send, struct endpoint *to, const struct route *route,
                                  bool synchronous)
 {
     request_init(&send->request, &send_kind);
@@ -130,7 +131,7 @@ ALWAYS_INLINE void send_describe(struct send *send, struct peer *to, const struc
 static void send_prepare(struct send *send, const struct route *route, const struct data *data,
                          bool synchronous)
 {
-    send_describe(send, peer_of(route->peer), route, synchronous);
+    send_describe(send, endpoint_of(route->peer), route, synchronous);
     send->data = *data;
     send->number = 0;
     send->state = SEND_RECORDED;
@@ -210,7 +211,7 @@ OUT_OF_LINE static struct request *isend_slowly(const struct route *to, const st
 
 SHORT_PATH struct request *p2p_isend(const struct route *route, const struct data *data)
 {
-    struct peer *to = peer_of(route->peer);
+    struct endpoint *to = endpoint_of(route->peer);
     if (unlikely(settings.progress == PROGRESS_WAIT || !eager_try(to, route, data)))
         return isend_slowly(route, data, false);
     struct send *send = pool_take(&send_pool, sizeof *send);

@@ -16,7 +16,7 @@ enum send_state {
 
 struct send {
     struct request request;
-    struct peer *to;
+    struct endpoint *to;
     uint64_t context;
     uint64_t number; /* among our messages to that peer, once it has left with credit */
     struct data data;
@@ -56,7 +56,7 @@ static inline int64_t send_cost(const struct send *send)
 uint32_t send_name(struct send *send);
 
 /* The send that a frame from this peer names; a wrong name ends the job. */
-struct send *send_named(const struct peer *by, uint32_t name);
+struct send *send_named(const struct endpoint *by, uint32_t name);
 
 /* Its buffer is no longer needed. Completes it, unless a cancellation is unanswered. */
 void send_moved(struct send *send);

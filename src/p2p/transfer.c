@@ -52,7 +52,7 @@ void transfer_clear(struct transfer *transfer, const struct remote_memory *memor
     frame_send(transfer->from, &clearance, sizeof clearance, NULL, 0);
 }
 
-void transfer_begin(struct peer *from, const struct ticket *ticket, struct receive *receive,
+void transfer_begin(struct endpoint *from, const struct ticket *ticket, struct receive *receive,
                     struct arrival *arrival, bool prompt)
 {
     struct transfer *transfer = pool_take(&transfer_pool, sizeof *transfer);
@@ -110,7 +110,7 @@ static void payload_put(struct transfer *transfer, const void *from, int64_t byt
 /* A receive may have come while the payload was being dropped. */
 static void spill_end(struct transfer *transfer)
 {
-    struct peer *from = transfer->from;
+    struct endpoint *from = transfer->from;
     struct receive *receive = transfer->receive;
     struct ticket ticket = transfer->ticket;
     ticket.flags &= ~(uint32_t)TICKET_FOLLOWS;
@@ -136,7 +136,7 @@ static void payload_advance(struct transfer *transfer, int64_t bytes)
         transfer_end(transfer);
 }
 
-static struct transfer *transfer_named(struct peer *from, uint32_t name, bool shared,
+static struct transfer *transfer_named(struct endpoint *from, uint32_t name, bool shared,
                                        uint64_t bytes)
 {
     struct transfer *transfer =
@@ -147,7 +147,7 @@ static struct transfer *transfer_named(struct peer *from, uint32_t name, bool sh
     return transfer;
 }
 
-static void on_data(struct peer *from, const void *frame, size_t bytes)
+static void on_data(struct endpoint *from, const void *frame, size_t bytes)
 {
     const struct control *header = frame;
     bytes -= sizeof *header;
@@ -186,7 +186,7 @@ static void raw_filled(struct raw_sink *sink, size_t bytes)
     payload_advance(transfer, (int64_t)bytes);
 }
 
-static void on_raw(struct peer *from, const void *frame, size_t bytes)
+static void on_raw(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
     const struct control *header = frame;
@@ -199,7 +199,7 @@ static void on_raw(struct peer *from, const void *frame, size_t bytes)
     from->raw = &transfer->sink;
 }
 
-static void on_finish(struct peer *from, const void *frame, size_t bytes)
+static void on_finish(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
     transfer_end(transfer_named(from, ((const struct control *)frame)->name, true, 0));

@@ -5,7 +5,7 @@
 #include "p2p/receive.h"
 
 struct transfer {
-    struct peer *from;
+    struct endpoint *from;
     struct receive *receive; /* if both are NULL, the payload is dropped */
     struct arrival *arrival;
     struct run_cursor cursor; /* in the arrival */
@@ -30,7 +30,7 @@ struct transfer {
 void transfer_start(void);
 
 /* Fetches the payload into exactly one of the two. A receive is completed at the end. */
-void transfer_begin(struct peer *from, const struct ticket *ticket, struct receive *receive,
+void transfer_begin(struct endpoint *from, const struct ticket *ticket, struct receive *receive,
                     struct arrival *arrival, bool prompt);
 
 /* The rest of an arrival's payload goes to this receive instead, or with NULL nowhere. */

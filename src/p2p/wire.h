@@ -2,8 +2,8 @@
  * All ranks of a job have the same byte order. */
 #pragma once
 
-#include "transport/frame.h"
-#include "transport/outbox.h"
+#include "endpoint/frame.h"
+#include "endpoint/outbox.h"
 
 enum {
     /* Messages. Each costs credit, and is numbered by its place among them. */
@@ -106,13 +106,15 @@ struct cancellation {
     uint64_t name;
 };
 
-static inline void control_send(struct peer *to, int kind, uint32_t name, bool flag, int64_t amount)
+static inline void control_send(struct endpoint *to, int kind, uint32_t name, bool flag,
+                                int64_t amount)
 {
     struct control control = {(uint8_t)kind, flag, 0, name, amount};
     frame_send(to, &control, sizeof control, NULL, 0);
 }
 
-static inline void envelope_send(struct peer *to, int kind, uint64_t context, int source, int tag)
+static inline void envelope_send(struct endpoint *to, int kind, uint64_t context, int source,
+                                 int tag)
 {
     struct envelope envelope = {(uint32_t)kind, (uint32_t)source, tag, context};
     frame_send(to, &envelope, sizeof envelope, NULL, 0);

@@ -139,7 +139,7 @@ static bool access_direct(const struct window *window, struct target *target,
             return false;
         target->small_copies++;
     }
-    struct peer *peer = peer_of(target->job_rank);
+    struct endpoint *peer = endpoint_of(target->job_rank);
     struct remote_memory memory = {target->member.address, 0};
     size_t offset = (uintptr_t)access->remote.base, bytes = (size_t)access->remote.bytes;
     return TRANSPORT_DONE ==

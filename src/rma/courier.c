@@ -1,6 +1,6 @@
 #include "rma/courier.h"
 
-#include "transport/outbox.h"
+#include "endpoint/outbox.h"
 
 #include <stdlib.h>
 
@@ -20,7 +20,7 @@ struct operation {
 };
 
 struct courier {
-    struct peer *peer;
+    struct endpoint *peer;
     struct parcel parcel;
     bool posted;
     struct list unwritten, unfetched;
@@ -150,7 +150,7 @@ static bool may_write(const struct courier *courier)
     return !list_empty(&courier->unwritten) && courier->written - courier->acknowledged < ALLOWANCE;
 }
 
-static bool parcel_write(struct parcel *parcel, struct peer *to)
+static bool parcel_write(struct parcel *parcel, struct endpoint *to)
 {
     (void)to;
     struct courier *courier = CONTAINER_OF(parcel, struct courier, parcel);
@@ -192,7 +192,7 @@ static COLD struct courier *courier_to(int rank)
             couriers.by_rank[couriers.capacity++] = NULL;
     }
     if (!couriers.by_rank[rank]) {
-        struct courier courier = {.peer = peer_of(rank),
+        struct courier courier = {.peer = endpoint_of(rank),
                                   .parcel = {.write = parcel_write, .written = parcel_written}};
         couriers.by_rank[rank] = memory_copy_of(&courier, sizeof courier);
     }
@@ -260,7 +260,7 @@ static void take_fetched(struct courier *courier, const struct answer *answer)
     }
 }
 
-void courier_take_answer(struct peer *from, const void *frame, size_t bytes)
+void courier_take_answer(struct endpoint *from, const void *frame, size_t bytes)
 {
     const struct answer *answer = frame;
     struct courier *courier = from->rank < couriers.capacity ? couriers.by_rank[from->rank] : NULL;

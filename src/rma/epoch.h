@@ -30,7 +30,7 @@ ALWAYS_INLINE void epoch_sync(struct window *window)
     /* Programs wait for one another by spinning on flushes and locks that never need to wait. So
      * make progress now and then, and give the core to whoever the program is waiting for. */
     if (unlikely(--window->syncs_until_poll < 0)) {
-        window->syncs_until_poll = job.crowded || !window->all_mapped ? 8 : 256;
+        window->syncs_until_poll = job.oversubscribed || !window->all_mapped ? 8 : 256;
         engine_poll();
     }
 }

@@ -3,8 +3,8 @@
 #include "rma/lock.h"
 
 #include "base/clock.h"
+#include "endpoint/outbox.h"
 #include "rma/courier.h"
-#include "transport/outbox.h"
 
 /* `holders` is this, or the number of shared holders. */
 enum { EXCLUSIVE_HOLDER = 1 << 30 };
@@ -68,7 +68,7 @@ static bool give_back(struct window *window, struct control *control, enum lock_
 
 static void retry_askers(struct task *task)
 {
-    if (job.crowded) /* for the holders, since a wait that runs tasks keeps its core */
+    if (job.oversubscribed) /* for the holders, since a wait that runs tasks keeps its core */
         sched_yield();
     window_lock_serve_askers(CONTAINER_OF(task, struct window, retry_askers));
 }
@@ -102,7 +102,7 @@ void window_lock_serve_askers(struct window *window)
             asker->was_given = asker->asks_for;
             asker->asks_for = LOCK_NONE;
             struct grant grant = {.kind = FRAME_GRANT, .window = asker->member.handle};
-            frame_send(peer_of(asker->job_rank), &grant, sizeof grant, NULL, 0);
+            frame_send(endpoint_of(asker->job_rank), &grant, sizeof grant, NULL, 0);
         }
     }
     set_retry(window, retry);
@@ -131,7 +131,7 @@ bool window_lock_serve_release(struct window *window, struct target *sender)
     return true;
 }
 
-void window_lock_take_grant(struct peer *from, const void *frame, size_t bytes)
+void window_lock_take_grant(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
     const struct grant *grant = frame;

@@ -9,7 +9,7 @@ void rma_start(void)
     frame_register(FRAME_GRANT, sizeof(struct grant), window_lock_take_grant);
 }
 
-struct window *wire_window(struct peer *from, uint32_t handle)
+struct window *wire_window(struct endpoint *from, uint32_t handle)
 {
     struct window *window = handle_find(HANDLE_WIN, handle);
     if (!window)
@@ -17,7 +17,7 @@ struct window *wire_window(struct peer *from, uint32_t handle)
     return window;
 }
 
-struct target *wire_sender(struct peer *from, struct window *window)
+struct target *wire_sender(struct endpoint *from, struct window *window)
 {
     int rank = group_rank_of(window->comm->group, from->rank);
     if (rank < 0)

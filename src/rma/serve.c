@@ -1,7 +1,7 @@
 /* The target's side of one-sided frames: checks a chunk, applies it and answers. */
+#include "endpoint/outbox.h"
 #include "rma/access.h"
 #include "rma/lock.h"
-#include "transport/outbox.h"
 
 /* A chunk whose lengths have been checked. */
 struct order {
@@ -96,7 +96,7 @@ static void apply(const struct order *order, char *fetched)
     accumulate_end(order->window->control);
 }
 
-static void apply_and_answer(struct peer *from, const struct order *order, struct answer answer)
+static void apply_and_answer(struct endpoint *from, const struct order *order, struct answer answer)
 {
     size_t bytes = sizeof answer + answer.fetched;
     struct answer *frame = list_empty(&from->outbox) ? frame_reserve(from, bytes) : NULL;
@@ -150,7 +150,7 @@ static bool read_runs(struct order *order, size_t frame_bytes)
     return true;
 }
 
-static bool read_order(struct order *order, const struct peer *from, size_t frame_bytes)
+static bool read_order(struct order *order, const struct endpoint *from, size_t frame_bytes)
 {
     const struct chunk *chunk = order->chunk;
     if (!read_runs(order, frame_bytes) ||
@@ -174,7 +174,7 @@ static bool read_order(struct order *order, const struct peer *from, size_t fram
 }
 
 /* Returns whether the chunk has been answered. */
-static bool serve_access(struct peer *from, const struct chunk *chunk, size_t bytes)
+static bool serve_access(struct endpoint *from, const struct chunk *chunk, size_t bytes)
 {
     struct order order = {.window = wire_window(from, chunk->window), .chunk = chunk};
     if (!read_order(&order, from, bytes))
@@ -195,7 +195,7 @@ static bool serve_access(struct peer *from, const struct chunk *chunk, size_t by
     return fetches;
 }
 
-static void serve_signal(struct peer *from, const struct chunk *chunk)
+static void serve_signal(struct endpoint *from, const struct chunk *chunk)
 {
     struct window *window = wire_window(from, chunk->window);
     struct target *sender = wire_sender(from, window);
@@ -226,7 +226,7 @@ static void serve_signal(struct peer *from, const struct chunk *chunk)
         frame_refuse(from, "a one-sided synchronization that is unknown or out of turn");
 }
 
-void serve_chunk(struct peer *from, const void *frame, size_t bytes)
+void serve_chunk(struct endpoint *from, const void *frame, size_t bytes)
 {
     const struct chunk *chunk = frame;
     if (chunk->action < ACTION_FLUSH) {

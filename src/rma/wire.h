@@ -4,8 +4,8 @@
  * datatype and no state between chunks. It is applied on arrival and answered at most once. */
 #pragma once
 
+#include "endpoint/frame.h"
 #include "rma/window.h"
-#include "transport/frame.h"
 
 enum { FRAME_CHUNK = FRAMES_RMA, FRAME_ANSWER, FRAME_GRANT };
 
@@ -64,7 +64,7 @@ struct grant {
 };
 
 /* The window that a frame names, and its sender there. Both refuse the frame if there is none. */
-struct window *wire_window(struct peer *from, uint32_t handle);
-struct target *wire_sender(struct peer *from, struct window *window);
+struct window *wire_window(struct endpoint *from, uint32_t handle);
+struct target *wire_sender(struct endpoint *from, struct window *window);
 
 frame_handler serve_chunk, courier_take_answer, window_lock_take_grant;

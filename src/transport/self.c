@@ -1,6 +1,6 @@
 /* Frames from a rank to itself wait in a private ring until the next poll, so that the protocol
  * treats it like any other peer. */
-#include "transport/frame.h"
+#include "endpoint/frame.h"
 #include "transport/transports.h"
 
 #include <string.h>
@@ -9,7 +9,7 @@ enum { RING_BYTES = 128 * 1024, FRAME_LIMIT = 32 * 1024 + 64 };
 
 /* Records are a length word and a frame. Both ends return to the start whenever they meet. */
 static struct {
-    struct peer *peer;
+    struct endpoint *peer;
     char *memory;
     size_t read, written;
 } loop;
@@ -19,13 +19,13 @@ static size_t record_bytes(size_t frame_bytes)
     return sizeof(size_t) + ROUND_UP(frame_bytes, sizeof(size_t));
 }
 
-static void self_open(struct peer *peer)
+static void self_open(struct endpoint *peer)
 {
     loop.peer = peer;
     loop.memory = memory_allocate(RING_BYTES);
 }
 
-static void *self_reserve(struct peer *peer, size_t bytes)
+static void *self_reserve(struct endpoint *peer, size_t bytes)
 {
     (void)peer;
     if (loop.written + record_bytes(bytes) > RING_BYTES)
@@ -33,7 +33,7 @@ static void *self_reserve(struct peer *peer, size_t bytes)
     return loop.memory + loop.written + sizeof(size_t);
 }
 
-static void self_commit(struct peer *peer, size_t bytes)
+static void self_commit(struct endpoint *peer, size_t bytes)
 {
     (void)peer;
     memcpy(loop.memory + loop.written, &bytes, sizeof bytes);
@@ -54,8 +54,8 @@ static bool self_poll(void)
     return true;
 }
 
-static bool self_expose(struct peer *peer, void *base, size_t bytes, struct remote_memory *memory,
-                        void **token)
+static bool self_expose(struct endpoint *peer, void *base, size_t bytes,
+                        struct remote_memory *memory, void **token)
 {
     (void)peer, (void)bytes;
     *memory = (struct remote_memory){(uintptr_t)base, 0};
@@ -68,7 +68,7 @@ static void self_withdraw(void *token)
     (void)token;
 }
 
-static enum transport_result self_read(struct peer *peer, void *to,
+static enum transport_result self_read(struct endpoint *peer, void *to,
                                        const struct remote_memory *from, size_t offset,
                                        size_t bytes, struct completion *completion)
 {

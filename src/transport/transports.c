@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "boot/boot.h"
-#include "transport/frame.h"
-#include "transport/outbox.h"
+#include "endpoint/frame.h"
+#include "endpoint/outbox.h"
 #include "transport/shm/shm.h"
 
 #include <string.h>
@@ -23,16 +23,16 @@ static const struct transport *transport_for(int rank)
     return forced || boot_local_rank_of(rank) < 0 ? transports.network : &shm_transport;
 }
 
-struct peer *peer_open(int rank)
+struct endpoint *endpoint_open(int rank)
 {
     if (rank >= peers.capacity) {
         int capacity = MAX(rank + 1, MIN(2 * peers.capacity, job.size));
-        peers.by_rank = memory_resize(peers.by_rank, (size_t)capacity * sizeof(struct peer *));
+        peers.by_rank = memory_resize(peers.by_rank, (size_t)capacity * sizeof(struct endpoint *));
         memset(peers.by_rank + peers.capacity, 0,
-               (size_t)(capacity - peers.capacity) * sizeof(struct peer *));
+               (size_t)(capacity - peers.capacity) * sizeof(struct endpoint *));
         peers.capacity = capacity;
     }
-    struct peer *peer = memory_zeroed(1, sizeof *peer);
+    struct endpoint *peer = memory_zeroed(1, sizeof *peer);
     peer->rank = rank;
     peer->transport = transport_for(rank);
     peers.by_rank[rank] = peer;
@@ -78,7 +78,7 @@ bool transports_drained(void)
     if (!transports.network)
         return true;
     LIST_EACH (link, &outboxes.backlog)
-        if (CONTAINER_OF(link, struct peer, backlog_link)->transport == transports.network)
+        if (CONTAINER_OF(link, struct endpoint, backlog_link)->transport == transports.network)
             return false;
     return !transports.network->drained || transports.network->drained();
 }

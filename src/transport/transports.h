@@ -1,13 +1,10 @@
 /* The transports of this job taken together: which one reaches whom, and polling them all. */
 #pragma once
 
-#include "transport/transport.h"
+#include "endpoint/transport.h"
 
 extern struct transports {
     const struct transport *network; /* NULL if no peer is reached through one */
-    /* Set by the engine: an outbox or the network may hold output that only a later poll can move.
-     */
-    void (*on_output_kept)(void);
     /* Replaces the choice of a transport; the protocol's simulation sets it. */
     const struct transport *only;
 } transports;

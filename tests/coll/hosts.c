@@ -21,7 +21,7 @@ static MPI_Comm spread_over(int hosts, bool interleaved)
     struct job true_job = job;
     int *true_host_of = boot.host_of;
     job.host_count = hosts;
-    job.crowded = false;
+    job.oversubscribed = false;
     boot.host_of = host_of;
     if (comm->collective)
         comm->collective_free(comm->collective);

@@ -7,7 +7,7 @@ struct job job = {.rank = OWN_RANK, .size = JOB_RANKS, .host_count = 1};
 struct settings settings = {.interface = "auto", .link_timeout = 30 * SECOND};
 struct frames frames;
 
-static struct peer *peers_by_rank[JOB_RANKS];
+static struct endpoint *peers_by_rank[JOB_RANKS];
 struct peer_table peers = {peers_by_rank, JOB_RANKS};
 
 bool observing;
@@ -28,15 +28,15 @@ static bool always(void)
 
 bool (*transport_may_defer)(void) = always;
 
-struct peer *peer_open(int rank)
+struct endpoint *endpoint_open(int rank)
 {
-    struct peer *peer = peers_by_rank[rank] = memory_zeroed(1, sizeof *peer);
-    *peer = (struct peer){.rank = rank, .transport = mock.transport};
+    struct endpoint *peer = peers_by_rank[rank] = memory_zeroed(1, sizeof *peer);
+    *peer = (struct endpoint){.rank = rank, .transport = mock.transport};
     mock.transport->open(peer);
     return peer;
 }
 
-void frame_deliver(struct peer *from, const void *frame, size_t bytes)
+void frame_deliver(struct endpoint *from, const void *frame, size_t bytes)
 {
     assert_int_equal((uintptr_t)frame % 8, 0);
     assert_in_range(bytes, 1, mock.transport->frame_limit);
@@ -45,7 +45,7 @@ void frame_deliver(struct peer *from, const void *frame, size_t bytes)
         mock.on_frame(from, frame, bytes);
 }
 
-void frame_refuse(const struct peer *from, const char *what)
+void frame_refuse(const struct endpoint *from, const char *what)
 {
     if (!mock.on_refusal)
         fail_msg("rank %d was refused for %s", from->rank, what);

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/settings.h"
 #include "boot/boot.h"
-#include "transport/frame.h"
+#include "endpoint/frame.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

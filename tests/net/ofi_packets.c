@@ -72,7 +72,7 @@ static void arrive(const struct datagram *datagram)
     progress();
 }
 
-static bool commit_number(struct peer *peer, uint64_t number, size_t bytes)
+static bool commit_number(struct endpoint *peer, uint64_t number, size_t bytes)
 {
     void *frame = packet_reserve(peer, bytes);
     if (frame) {
@@ -82,7 +82,7 @@ static bool commit_number(struct peer *peer, uint64_t number, size_t bytes)
     return frame;
 }
 
-static void expect_next(struct peer *from, const void *frame, size_t bytes)
+static void expect_next(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)from, (void)bytes;
     assert_int_equal(*(const uint64_t *)frame, next_expected++);
@@ -92,7 +92,7 @@ static void frames_keep_their_order_and_their_window(void **state)
 {
     (void)state;
     enum { FRAMES = 5000 };
-    struct peer *peer = peer_of(mock_fresh_rank(true));
+    struct endpoint *peer = endpoint_of(mock_fresh_rank(true));
     mock.on_frame = expect_next;
     for (uint64_t next = 0; next_expected < FRAMES || in_flight_count; progress()) {
         while (next < FRAMES &&
@@ -128,7 +128,7 @@ static void impossible_packets_are_refused(void **state)
 {
     (void)state;
     for (int round = 0; round < 1000; round++) {
-        assert_true(commit_number(peer_of(mock_fresh_rank(true)), 0, 8 + mock_random(1000)));
+        assert_true(commit_number(endpoint_of(mock_fresh_rank(true)), 0, 8 + mock_random(1000)));
         while (!in_flight_count)
             progress();
         struct datagram datagram = take_turned_back(0);
@@ -157,7 +157,7 @@ static void impossible_packets_are_refused(void **state)
     }
 }
 
-static void mock_open(struct peer *peer)
+static void mock_open(struct endpoint *peer)
 {
     struct ofi_channel *channel = peer->channel = memory_zeroed(1, sizeof *channel);
     channel->peer = peer;

@@ -27,7 +27,7 @@ static struct greeting of_another_job(struct greeting greeting)
 /* Adds an address to the card of the other ranks. Without `listens`, calls to it are refused. */
 static int offer_address(const char *text, bool listens)
 {
-    struct endpoint endpoint;
+    struct listener_address endpoint;
     int bits;
     assert_true(subnet_parse(text, &endpoint.address, &bits));
     union socket_address address;
@@ -107,8 +107,8 @@ static void one_host_listens_on_loopback_only(void **state)
 {
     (void)state;
     char text[INET6_ADDRSTRLEN];
-    assert_int_equal(own_endpoints.count, 1);
-    assert_string_equal(address_text(&own_endpoints.each[0].address, text), "127.0.0.1");
+    assert_int_equal(own_listeners.count, 1);
+    assert_string_equal(address_text(&own_listeners.each[0].address, text), "127.0.0.1");
 }
 
 static void wrong_hellos_get_no_answer(void **state)

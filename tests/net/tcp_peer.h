@@ -27,7 +27,7 @@ static inline int call_listener(void)
 {
     union socket_address address;
     socklen_t length =
-        address_to_socket(&own_endpoints.each[0].address, own_endpoints.each[0].port, &address);
+        address_to_socket(&own_listeners.each[0].address, own_listeners.each[0].port, &address);
     int descriptor = socket(address.any.sa_family, SOCK_STREAM, 0);
     assert_return_code(connect(descriptor, &address.any, length), errno);
     setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
@@ -98,10 +98,10 @@ static inline int connect_as(int rank)
 
 static inline bool commit_number(int rank, uint64_t number)
 {
-    void *frame = mock.transport->reserve(peer_of(rank), sizeof number);
+    void *frame = mock.transport->reserve(endpoint_of(rank), sizeof number);
     if (frame) {
         memcpy(frame, &number, sizeof number);
-        mock.transport->commit(peer_of(rank), sizeof number);
+        mock.transport->commit(endpoint_of(rank), sizeof number);
     }
     return frame;
 }

@@ -15,7 +15,7 @@ struct transcript {
     size_t length;
 };
 static struct transcript sent, delivered;
-static struct peer *raw_peer;
+static struct endpoint *raw_peer;
 static size_t raw_left;
 
 static void *sink_space(struct raw_sink *sink, size_t *bytes)
@@ -35,7 +35,7 @@ static void sink_filled(struct raw_sink *sink, size_t bytes)
         raw_peer->raw = NULL;
 }
 
-static void transcribe(struct peer *from, const void *frame, size_t bytes)
+static void transcribe(struct endpoint *from, const void *frame, size_t bytes)
 {
     static struct raw_sink sink = {sink_space, sink_filled};
     assert_false(frames.enough);
@@ -212,7 +212,7 @@ static void a_header_leaves_with_its_payload(void **state)
     frames.more_follows = false;
     assert_true(is_kept_back(rank));
     char payload[] = "payload", got[sizeof payload];
-    assert_int_equal(mock.transport->send_raw(peer_of(rank), payload, sizeof payload),
+    assert_int_equal(mock.transport->send_raw(endpoint_of(rank), payload, sizeof payload),
                      sizeof payload);
     assert_false(is_kept_back(rank));
     expect_number(descriptor, 7);

@@ -55,7 +55,7 @@ static enum outcome deliver(const struct trial *trial)
                             .run_count = (uint16_t)trial->run_count};
     chunk->runs[0] = trial->run;
     engine_lock();
-    frame_deliver(peer_of(0), chunk, bytes);
+    frame_deliver(endpoint_of(0), chunk, bytes);
     return memcmp(memory, zeroes, sizeof memory) != 0 ? APPLIED : IGNORED;
 }
 

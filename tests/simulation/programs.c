@@ -314,9 +314,9 @@ static void check_nothing_is_left(int rank)
             "rank %d has something left over", rank);
     for (int other = 0; other < plan.ranks; other++) {
         world_enter(rank);
-        const struct flow *ours = peer_of(other)->flow;
+        const struct flow *ours = endpoint_of(other)->flow;
         world_enter(other);
-        const struct flow *theirs = peer_of(rank)->flow;
+        const struct flow *theirs = endpoint_of(rank)->flow;
         REQUIRE((ours ? ours->lent : 0) == (theirs ? theirs->credit : 0),
                 "ranks %d and %d disagree about credit", rank, other);
     }

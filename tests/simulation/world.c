@@ -155,7 +155,7 @@ void world_enter(int rank)
     rank_stir(rank);
 }
 
-static void wire_open(struct peer *peer)
+static void wire_open(struct endpoint *peer)
 {
     static const int slownesses[] = {1, 1, 4, 30}, rooms[] = {1, 3, INT32_MAX, INT32_MAX};
     struct wire *wire = peer->channel = wire_allocate(sizeof *wire);
@@ -181,20 +181,20 @@ static struct packet *packet_new(struct wire *wire, size_t bytes, bool raw)
     return packet;
 }
 
-static void *wire_reserve(struct peer *peer, size_t bytes)
+static void *wire_reserve(struct endpoint *peer, size_t bytes)
 {
     REQUIRE(bytes <= peer->transport->frame_limit, "a frame of %zu bytes is too long", bytes);
     struct packet *packet = packet_new(peer->channel, bytes, false);
     return packet ? packet->data : NULL;
 }
 
-static void wire_commit(struct peer *peer, size_t bytes)
+static void wire_commit(struct endpoint *peer, size_t bytes)
 {
     const struct wire *wire = peer->channel;
     REQUIRE(((struct packet *)wire->packets.last)->bytes == bytes, "a commit of another size");
 }
 
-static size_t wire_send_raw(struct peer *peer, const void *from, size_t bytes)
+static size_t wire_send_raw(struct endpoint *peer, const void *from, size_t bytes)
 {
     size_t taken = 1 + (size_t)world_random(16384);
     struct packet *packet = packet_new(peer->channel, MIN(bytes, taken), true);
@@ -204,8 +204,8 @@ static size_t wire_send_raw(struct peer *peer, const void *from, size_t bytes)
     return packet->bytes;
 }
 
-static bool wire_expose(struct peer *peer, void *base, size_t bytes, struct remote_memory *memory,
-                        void **token)
+static bool wire_expose(struct endpoint *peer, void *base, size_t bytes,
+                        struct remote_memory *memory, void **token)
 {
     (void)peer, (void)bytes;
     *memory = (struct remote_memory){(uintptr_t)base, 0};
@@ -218,7 +218,7 @@ static void wire_withdraw(void *token)
     (void)token;
 }
 
-static enum transport_result wire_read(struct peer *peer, void *to,
+static enum transport_result wire_read(struct endpoint *peer, void *to,
                                        const struct remote_memory *from, size_t offset,
                                        size_t bytes, struct completion *completion)
 {
@@ -232,7 +232,7 @@ static enum transport_result wire_read(struct peer *peer, void *to,
     return result;
 }
 
-static void raw_deliver(struct peer *from, struct packet *packet)
+static void raw_deliver(struct endpoint *from, struct packet *packet)
 {
     while (packet->taken < packet->bytes) {
         size_t bytes;
@@ -257,7 +257,7 @@ static bool deliver_one(struct rank *rank)
     if (wire->room++ == 0)
         rank_stir(wire->from);
     world.frames++;
-    struct peer *from = peer_of(wire->from);
+    struct endpoint *from = endpoint_of(wire->from);
     if (packet->raw) {
         raw_deliver(from, packet);
     } else {
@@ -324,12 +324,12 @@ void world_open(const struct world_plan *plan)
     engine_lock();
     transports_start();
     transports.only = transports.network = &transport;
-    transports.on_output_kept = ignore_send;
+    outboxes.on_output_kept = ignore_send;
     settings.early_budget = plan->budget;
     settings.eager_limit = plan->eager_limit;
     settings.progress = plan->progress;
     job.size = plan->ranks;
-    job.crowded = false;
+    job.oversubscribed = false;
     p2p_start();
     ranks = memory_zeroed((size_t)plan->ranks, sizeof *ranks);
     for (int rank = 0; rank < plan->ranks; rank++) {

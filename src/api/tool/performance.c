@@ -2,10 +2,10 @@
  * started, stopped, reset and written for each handle; levels are continuous and read-only. */
 #include "api/tool/tool.h"
 
+#include "endpoint/frame.h"
 #include "observe/counters.h"
 #include "observe/observers.h"
 #include "observe/ticks.h"
-#include "transport/frame.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/settings.h"
-#include "transport/frame.h"
+#include "endpoint/frame.h"
 
 #include <string.h>
 
@@ -31,7 +31,7 @@ static inline void *record_begin(void *place, size_t frame_bytes)
 }
 
 /* The size of a record whose prefix has arrived. Ends the job if the prefix is not valid. */
-static inline size_t record_checked_size(const struct peer *from, const struct record *record,
+static inline size_t record_checked_size(const struct endpoint *from, const struct record *record,
                                          size_t frame_limit)
 {
     if (unlikely(record->inverse != ~record->bytes || !record->bytes ||

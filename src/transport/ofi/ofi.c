@@ -3,7 +3,7 @@
  * libfabric cannot tell a cut link from a stopped rank, and a kernel can. So each rank also keeps
  * one idle TCP connection, a lifeline, to every other host that it talks to. */
 #include "base/error.h"
-#include "transport/transport.h"
+#include "endpoint/transport.h"
 
 #ifndef HAVE_LIBFABRIC
 
@@ -43,7 +43,7 @@ static struct {
     int64_t lifelines_due;
 } ofi;
 
-static void ofi_open(struct peer *peer)
+static void ofi_open(struct endpoint *peer)
 {
     struct ofi_channel *channel = memory_allocate(sizeof *channel);
     *channel = (struct ofi_channel){.peer = peer, .address = fabric_address_of(peer->rank)};

@@ -125,7 +125,7 @@ static bool flush(struct ofi_channel *channel)
     return taken;
 }
 
-void *packet_reserve(struct peer *peer, size_t bytes)
+void *packet_reserve(struct endpoint *peer, size_t bytes)
 {
     struct ofi_channel *channel = peer->channel;
     if (channel->filling && channel->filling->used + record_size(bytes) > PACKET_ROOM) {
@@ -138,7 +138,7 @@ void *packet_reserve(struct peer *peer, size_t bytes)
     return record_begin(channel->filling->records + channel->filling->used, bytes);
 }
 
-void packet_commit(struct peer *peer, size_t bytes)
+void packet_commit(struct endpoint *peer, size_t bytes)
 {
     struct ofi_channel *channel = peer->channel;
     struct packet *packet = channel->filling;
@@ -184,7 +184,7 @@ static COLD void keep_early(struct ofi_channel *channel, const struct packet *pa
 static void take_in(const struct packet *packet)
 {
     const struct packet_header *header = &packet->header;
-    struct peer *peer = peer_of(header->from);
+    struct endpoint *peer = endpoint_of(header->from);
     struct ofi_channel *channel = peer->channel;
     if (header->delivered > channel->sent || header->sequence > channel->reported + PACKET_WINDOW ||
         packet->used % 8)

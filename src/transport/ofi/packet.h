@@ -32,7 +32,7 @@ enum {
 struct packet;
 
 struct ofi_channel {
-    struct peer *peer;
+    struct endpoint *peer;
     fi_addr_t address;
     uint64_t sent, sent_and_delivered; /* our packets */
     uint64_t delivered, reported;      /* theirs, and how many of those we have told them of */
@@ -53,8 +53,8 @@ extern struct packets {
 } packets;
 
 void packets_start(void);
-void *packet_reserve(struct peer *peer, size_t bytes);
-void packet_commit(struct peer *peer, size_t bytes);
+void *packet_reserve(struct endpoint *peer, size_t bytes);
+void packet_commit(struct endpoint *peer, size_t bytes);
 
 /* Hands the provider all that the windows allow; returns whether it took anything. */
 bool packets_flush(void);

@@ -20,7 +20,7 @@ struct reading {
 
 static struct list unstarted;
 
-bool remote_expose(struct peer *peer, void *base, size_t bytes, struct remote_memory *memory,
+bool remote_expose(struct endpoint *peer, void *base, size_t bytes, struct remote_memory *memory,
                    void **token)
 {
     (void)peer;
@@ -89,7 +89,7 @@ bool remote_retry(void)
     return false;
 }
 
-enum transport_result remote_read(struct peer *peer, void *to, const struct remote_memory *from,
+enum transport_result remote_read(struct endpoint *peer, void *to, const struct remote_memory *from,
                                   size_t offset, size_t bytes, struct completion *completion)
 {
     if (bytes == 0)

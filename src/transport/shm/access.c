@@ -54,7 +54,7 @@ static int kernel_copy(pid_t pid, char *local, uint64_t remote, size_t bytes, bo
     return 0;
 }
 
-bool access_allowed(struct peer *peer)
+bool access_allowed(struct endpoint *peer)
 {
     struct channel *channel = peer->channel;
     const struct area *area = channel->area;
@@ -74,7 +74,7 @@ bool access_allowed(struct peer *peer)
     return channel->direct == DIRECT_ALLOWED;
 }
 
-bool access_expose(struct peer *peer, void *base, size_t bytes, struct remote_memory *memory,
+bool access_expose(struct endpoint *peer, void *base, size_t bytes, struct remote_memory *memory,
                    void **token)
 {
     *memory = (struct remote_memory){(uintptr_t)base, 0};
@@ -124,7 +124,7 @@ static void mapped_copy(struct channel *channel, char *local, uint64_t place, si
     }
 }
 
-COLD static void copy_failed(const struct peer *peer, int error, size_t bytes)
+COLD static void copy_failed(const struct endpoint *peer, int error, size_t bytes)
 {
     if (error == ESRCH)
         sleep(2); /* the launcher is about to name the rank that died, and end this one */
@@ -133,7 +133,7 @@ COLD static void copy_failed(const struct peer *peer, int error, size_t bytes)
           bytes, peer->rank, strerror(error));
 }
 
-static enum transport_result copy(struct peer *peer, char *local,
+static enum transport_result copy(struct endpoint *peer, char *local,
                                   const struct remote_memory *remote, size_t offset, size_t bytes,
                                   bool writing)
 {
@@ -152,15 +152,16 @@ static enum transport_result copy(struct peer *peer, char *local,
     return TRANSPORT_DONE;
 }
 
-enum transport_result access_read(struct peer *peer, void *to, const struct remote_memory *from,
+enum transport_result access_read(struct endpoint *peer, void *to, const struct remote_memory *from,
                                   size_t offset, size_t bytes, struct completion *completion)
 {
     (void)completion;
     return copy(peer, to, from, offset, bytes, false);
 }
 
-enum transport_result access_write(struct peer *peer, const struct remote_memory *to, size_t offset,
-                                   const void *from, size_t bytes, struct completion *completion)
+enum transport_result access_write(struct endpoint *peer, const struct remote_memory *to,
+                                   size_t offset, const void *from, size_t bytes,
+                                   struct completion *completion)
 {
     (void)completion;
     return copy(peer, (char *)from, to, offset, bytes, true);
@@ -181,7 +182,7 @@ void share_give_back(int index)
     shares_taken &= ~((uint64_t)1 << index);
 }
 
-struct share *share_of(const struct peer *owner, int index)
+struct share *share_of(const struct endpoint *owner, int index)
 {
     struct area *area = owner ? ((const struct channel *)owner->channel)->area : segment.own;
     return &area->shares[index];

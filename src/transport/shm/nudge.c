@@ -1,5 +1,5 @@
 /* Getting the attention of a rank of this host that sleeps, or computes outside MPI. */
-#include "transport/outbox.h"
+#include "endpoint/outbox.h"
 #include "transport/shm/shm.h"
 
 /* How long frames may lie before the peer's helper is rung. A rank that will soon be back in MPI

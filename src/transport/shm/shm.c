@@ -1,8 +1,8 @@
 #include "transport/shm/shm.h"
 
 #include "boot/boot.h"
-#include "transport/frame.h"
-#include "transport/outbox.h"
+#include "endpoint/frame.h"
+#include "endpoint/outbox.h"
 #include "transport/shm/access.h"
 
 enum {
@@ -28,7 +28,7 @@ void shm_start(bool with_network)
         bells_use_sockets();
 }
 
-static void shm_open_channel(struct peer *peer)
+static void shm_open_channel(struct endpoint *peer)
 {
     struct channel *channel = memory_zeroed(1, sizeof *channel);
     channel->peer = peer;
@@ -207,7 +207,7 @@ OUT_OF_LINE static void shared_ring_drain(struct slot *slot)
 {
     int left = FRAMES_A_POLL;
     do {
-        struct peer *from = peer_of(boot_rank_of_local(slot->note));
+        struct endpoint *from = endpoint_of(boot_rank_of_local(slot->note));
         if (slot->bytes)
             frame_deliver(from, slot_frame(from->channel, &shared_inlet, slot), slot->bytes);
         else
@@ -246,12 +246,12 @@ bool shm_poll(void)
     return moved;
 }
 
-static void *shm_reserve_frame(struct peer *to, size_t bytes)
+static void *shm_reserve_frame(struct endpoint *to, size_t bytes)
 {
     return shm_reserve(to, bytes);
 }
 
-static void shm_commit_frame(struct peer *to, size_t bytes)
+static void shm_commit_frame(struct endpoint *to, size_t bytes)
 {
     shm_commit(to, bytes);
 }

@@ -10,9 +10,9 @@
 
 #include "base/processor.h"
 #include "boot/boot.h"
+#include "endpoint/transport.h"
 #include "transport/shm/bell.h"
 #include "transport/shm/rest.h"
-#include "transport/transport.h"
 
 extern const struct transport shm_transport;
 
@@ -53,7 +53,7 @@ struct channel {
     struct slot *turns[2];
     struct lane *lanes[2];
 
-    struct peer *peer;
+    struct endpoint *peer;
     struct link link;
 
     /* For shm_nudge(). */
@@ -94,7 +94,7 @@ ALWAYS_INLINE struct slot *lane_reserve_slot(struct channel *channel)
 {
     enum { AHEAD = 2 };
     channel->sent++;
-    channel->reserved_awaited = channel->turns_held && !job.crowded;
+    channel->reserved_awaited = channel->turns_held && !job.oversubscribed;
     if (channel->turns_held) {
         channel->reserved_stamp = turn_stamp(channel->sent, channel->side);
         channel->reserved = channel->held_turns[--channel->turns_held];
@@ -113,7 +113,7 @@ ALWAYS_INLINE struct slot *lane_reserve_slot(struct channel *channel)
 void *shm_reserve_slowly(struct channel *channel, size_t bytes);
 void shm_demote_data(const struct channel *channel, size_t bytes);
 
-ALWAYS_INLINE void *shm_reserve(struct peer *to, size_t bytes)
+ALWAYS_INLINE void *shm_reserve(struct endpoint *to, size_t bytes)
 {
     struct channel *channel = to->channel;
     if (unlikely(bytes > SLOT_BYTES || !channel->has_lane || !lane_has_slot(channel)))
@@ -121,7 +121,7 @@ ALWAYS_INLINE void *shm_reserve(struct peer *to, size_t bytes)
     return lane_reserve_slot(channel)->frame;
 }
 
-ALWAYS_INLINE void shm_commit(struct peer *to, size_t bytes)
+ALWAYS_INLINE void shm_commit(struct endpoint *to, size_t bytes)
 {
     struct channel *channel = to->channel;
     struct slot *slot = channel->reserved;
@@ -233,7 +233,7 @@ ALWAYS_INLINE void shm_take(struct channel *channel)
 }
 
 /* The channel on which shm_peek() may be used for this peer, or NULL. */
-ALWAYS_INLINE struct channel *shm_direct_line(const struct peer *from)
+ALWAYS_INLINE struct channel *shm_direct_line(const struct endpoint *from)
 {
     struct channel *channel = from->channel;
     return from->transport == &shm_transport && channel->inlet.ring ? channel : NULL;

@@ -69,7 +69,7 @@ void channel_adopt(struct channel *channel, struct socket *proven)
     stop_connecting(channel, CHANNEL_OPEN);
     list_append(&tcp.open, &channel->open_link);
     tcp.open_count++;
-    channel->peer = peer_of(channel->rank);
+    channel->peer = endpoint_of(channel->rank);
     output_flush(channel);
     input_receive(channel);
 }

@@ -28,7 +28,7 @@ struct channel {
     struct socket socket;
     enum channel_state state;
     int rank;
-    struct peer *peer; /* once open */
+    struct endpoint *peer; /* once open */
     struct buffer input, output;
     struct burst burst;
     bool is_unsent, is_unparsed;
@@ -54,16 +54,16 @@ extern struct tcp {
 } tcp;
 
 /* What a rank publishes: where it listens. */
-struct endpoint {
+struct listener_address {
     struct in6_addr address;
     in_port_t port;
     uint16_t prefix_bits;
 };
 
-extern struct endpoints {
+extern struct listeners {
     int count;
-    struct endpoint each[INTERFACES_LIMIT];
-} own_endpoints;
+    struct listener_address each[INTERFACES_LIMIT];
+} own_listeners;
 
 #define ENDPOINTS_KEY "tcp"
 
@@ -80,9 +80,9 @@ void input_receive(struct channel *channel);
 void input_resume(void);
 
 /* output.c */
-void *output_reserve(struct peer *peer, size_t bytes);
-void output_commit(struct peer *peer, size_t bytes);
-size_t output_raw(struct peer *peer, const void *from, size_t bytes);
+void *output_reserve(struct endpoint *peer, size_t bytes);
+void output_commit(struct endpoint *peer, size_t bytes);
+size_t output_raw(struct endpoint *peer, const void *from, size_t bytes);
 void output_flush(struct channel *channel);
 void output_flush_all(void);
 void output_discard(struct channel *channel);
@@ -92,7 +92,7 @@ void output_await_room(struct channel *channel, bool awaits);
 struct route;
 void handshakes_listen(void);
 /* Returns 0 or an errno. A later failure goes to dial_route_failed(). */
-int handshake_dial(struct channel *channel, struct route *route, const struct endpoint *to);
+int handshake_dial(struct channel *channel, struct route *route, const struct listener_address *to);
 void handshakes_cancel(struct channel *channel);
 bool handshakes_evict_stranger(void);
 

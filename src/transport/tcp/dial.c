@@ -15,7 +15,7 @@
 enum { LEAST_TRIES = 4, OWN_ADDRESS = -1 };
 
 struct route {
-    struct endpoint endpoint;
+    struct listener_address endpoint;
     int promise; /* higher is likelier */
     int tries, error;
     int64_t due; /* NEVER during a call, and after the last */
@@ -31,11 +31,11 @@ struct dial {
 
 static struct in6_addr last_worked;
 
-static int promise_of(const struct endpoint *endpoint)
+static int promise_of(const struct listener_address *endpoint)
 {
     int promise = 0;
-    for (int i = 0; i < own_endpoints.count; i++) {
-        const struct endpoint *own = &own_endpoints.each[i];
+    for (int i = 0; i < own_listeners.count; i++) {
+        const struct listener_address *own = &own_listeners.each[i];
         if (IN6_ARE_ADDR_EQUAL(&own->address, &endpoint->address))
             return OWN_ADDRESS; /* every host's container bridge tends to have the same */
         if (address_shared_bits(&own->address, &endpoint->address) >= own->prefix_bits)
@@ -121,7 +121,7 @@ void dial_begin(struct channel *channel)
 {
     if (channel->dial || channel->state != CHANNEL_UNCONNECTED)
         return;
-    struct endpoint endpoints[INTERFACES_LIMIT];
+    struct listener_address endpoints[INTERFACES_LIMIT];
     size_t bytes = boot_lookup(channel->rank, ENDPOINTS_KEY, endpoints, sizeof endpoints);
     size_t count = MIN(bytes, sizeof endpoints) / sizeof *endpoints;
     struct dial *dial = memory_allocate(sizeof *dial + count * sizeof *dial->routes);

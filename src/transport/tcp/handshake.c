@@ -23,7 +23,7 @@ struct handshake {
     size_t incoming_bytes;
 };
 
-struct endpoints own_endpoints;
+struct listeners own_listeners;
 static struct socket listeners[INTERFACES_LIMIT];
 static struct list strangers;
 
@@ -170,7 +170,7 @@ static struct handshake *handshake_new(int descriptor, struct channel *channel, 
     return handshake;
 }
 
-int handshake_dial(struct channel *channel, struct route *route, const struct endpoint *to)
+int handshake_dial(struct channel *channel, struct route *route, const struct listener_address *to)
 {
     union socket_address address;
     socklen_t length = address_to_socket(&to->address, to->port, &address);
@@ -206,7 +206,7 @@ static int listen_on(const struct interface *interface)
 {
     union socket_address address;
     socklen_t length = address_to_socket(&interface->address, 0, &address);
-    struct socket *listener = &listeners[own_endpoints.count];
+    struct socket *listener = &listeners[own_listeners.count];
     *listener = (struct socket){socket_make(address.any.sa_family), on_call};
     if (listener->descriptor < 0 || bind(listener->descriptor, &address.any, length) ||
         listen(listener->descriptor, INT32_MAX) ||
@@ -216,7 +216,7 @@ static int listen_on(const struct interface *interface)
         return error;
     }
     socket_watch(listener, EPOLLIN);
-    own_endpoints.each[own_endpoints.count++] = (struct endpoint){
+    own_listeners.each[own_listeners.count++] = (struct listener_address){
         interface->address,
         address.any.sa_family == AF_INET ? address.v4.sin_port : address.v6.sin6_port,
         (uint16_t)interface->prefix_bits};
@@ -229,8 +229,8 @@ void handshakes_listen(void)
     int count = interfaces_choose(interfaces), error = 0;
     for (int i = 0; i < count; i++) /* an IPv6 address that is still tentative refuses */
         error = listen_on(&interfaces[i]);
-    if (own_endpoints.count == 0)
+    if (own_listeners.count == 0)
         fatal("cannot listen on interface %s: %s", interfaces[count - 1].name, strerror(error));
-    boot_publish(ENDPOINTS_KEY, own_endpoints.each,
-                 (size_t)own_endpoints.count * sizeof(struct endpoint));
+    boot_publish(ENDPOINTS_KEY, own_listeners.each,
+                 (size_t)own_listeners.count * sizeof(struct listener_address));
 }

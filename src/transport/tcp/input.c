@@ -34,7 +34,7 @@ static void copy_raw(struct raw_sink *sink, struct buffer *input)
 static void parse(struct channel *channel)
 {
     struct buffer *input = &channel->input;
-    struct peer *peer = channel->peer;
+    struct endpoint *peer = channel->peer;
     while (input->start < input->end) {
         if (peer->raw) {
             copy_raw(peer->raw, input);

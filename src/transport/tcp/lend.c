@@ -67,7 +67,7 @@ static bool header_send(struct channel *channel)
     return true;
 }
 
-size_t output_lend(struct peer *peer, const void *from, size_t bytes)
+size_t output_lend(struct endpoint *peer, const void *from, size_t bytes)
 {
     struct channel *channel = peer->channel;
     bool resuming = conduit.held && conduit.user == channel;

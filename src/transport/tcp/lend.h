@@ -1,6 +1,6 @@
 /* Sends raw bytes without copying them: the socket borrows the sender's pages, through a pipe. */
 #pragma once
 
-#include "transport/transport.h"
+#include "endpoint/transport.h"
 
-size_t output_lend(struct peer *peer, const void *from, size_t bytes);
+size_t output_lend(struct endpoint *peer, const void *from, size_t bytes);

@@ -87,7 +87,7 @@ static OUT_OF_LINE bool make_room(struct channel *channel, size_t size)
     return true;
 }
 
-void *output_reserve(struct peer *peer, size_t bytes)
+void *output_reserve(struct endpoint *peer, size_t bytes)
 {
     struct channel *channel = peer->channel;
     struct buffer *output = &channel->output;
@@ -106,7 +106,7 @@ static COLD void commit_unconnected(struct channel *channel)
         dial_begin(channel);
 }
 
-void output_commit(struct peer *peer, size_t bytes)
+void output_commit(struct endpoint *peer, size_t bytes)
 {
     struct channel *channel = peer->channel;
     struct buffer *output = &channel->output;
@@ -123,7 +123,7 @@ void output_commit(struct peer *peer, size_t bytes)
     }
 }
 
-size_t output_raw(struct peer *peer, const void *from, size_t bytes)
+size_t output_raw(struct endpoint *peer, const void *from, size_t bytes)
 {
     struct channel *channel = peer->channel;
     if (unlikely(channel->state != CHANNEL_OPEN))

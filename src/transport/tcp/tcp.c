@@ -124,7 +124,7 @@ static void tcp_set_closing(bool closing)
         socket_acknowledge_now(&CONTAINER_OF(link, struct channel, open_link)->socket);
 }
 
-static void tcp_open(struct peer *peer)
+static void tcp_open(struct endpoint *peer)
 {
     peer->channel = channel_of(peer->rank);
 }

@@ -6,7 +6,7 @@
 
 #include "base/list.h"
 
-struct peer;
+struct endpoint;
 
 /* Memory that a peer may read or write directly. It travels in frames. */
 struct remote_memory {
@@ -25,31 +25,32 @@ struct transport {
     size_t frame_limit; /* at least FRAME_LIMIT_LEAST */
 
     /* Sets up peer->channel. Called once, when the peer is first used from either side. */
-    void (*open)(struct peer *peer);
+    void (*open)(struct endpoint *peer);
 
     /* Room for one frame, or NULL to try again after a poll. Each success is followed at once by
      * commit() of the same size. */
-    void *(*reserve)(struct peer *peer, size_t bytes);
-    void (*commit)(struct peer *peer, size_t bytes);
+    void *(*reserve)(struct endpoint *peer, size_t bytes);
+    void (*commit)(struct endpoint *peer, size_t bytes);
 
     /* Optional. Sends raw bytes straight from `from`, after the frames committed so far, and
      * returns how many it took; 0 means try again after a poll. The frame before them announced
      * how many follow (see peer->raw), and no frame is reserved until all have been taken. */
-    size_t (*send_raw)(struct peer *peer, const void *from, size_t bytes);
+    size_t (*send_raw)(struct endpoint *peer, const void *from, size_t bytes);
 
     /* Optional. The same, but the bytes are not copied: they must stay as they are until the peer
      * has said that it has them. */
-    size_t (*lend_raw)(struct peer *peer, const void *from, size_t bytes);
+    size_t (*lend_raw)(struct endpoint *peer, const void *from, size_t bytes);
 
     /* Optional: direct access to a peer's memory. expose() may decline; what it exposed is
      * withdrawn with the token it gave. read() and write() copy at `offset` from the start. */
-    bool (*expose)(struct peer *peer, void *base, size_t bytes, struct remote_memory *memory,
+    bool (*expose)(struct endpoint *peer, void *base, size_t bytes, struct remote_memory *memory,
                    void **token);
     void (*withdraw)(void *token);
-    enum transport_result (*read)(struct peer *peer, void *to, const struct remote_memory *from,
+    enum transport_result (*read)(struct endpoint *peer, void *to, const struct remote_memory *from,
                                   size_t offset, size_t bytes, struct completion *completion);
-    enum transport_result (*write)(struct peer *peer, const struct remote_memory *to, size_t offset,
-                                   const void *from, size_t bytes, struct completion *completion);
+    enum transport_result (*write)(struct endpoint *peer, const struct remote_memory *to,
+                                   size_t offset, const void *from, size_t bytes,
+                                   struct completion *completion);
 
     /* Sends what was kept back, and passes what has arrived to frame_deliver(). Returns whether
      * anything moved. It should stop delivering once `frames.enough` is set. */
@@ -80,7 +81,7 @@ struct raw_sink {
 /* Flow control's state for one peer; p2p/ owns it. */
 struct flow;
 
-struct peer {
+struct endpoint {
     int rank; /* in the job */
     const struct transport *transport;
     void *channel; /* the transport's own */
@@ -92,16 +93,16 @@ struct peer {
 };
 
 extern struct peer_table {
-    struct peer **by_rank;
+    struct endpoint **by_rank;
     int capacity;
 } peers;
 
-COLD struct peer *peer_open(int rank);
+COLD struct endpoint *endpoint_open(int rank);
 
-static inline struct peer *peer_of(int rank)
+static inline struct endpoint *endpoint_of(int rank)
 {
     return likely(rank < peers.capacity && peers.by_rank[rank]) ? peers.by_rank[rank]
-                                                                : peer_open(rank);
+                                                                : endpoint_open(rank);
 }
 
 /* Each publishes its address with boot_publish(); the caller then calls boot_exchange(). */

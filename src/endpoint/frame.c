@@ -1,4 +1,4 @@
-#include "transport/frame.h"
+#include "endpoint/frame.h"
 
 #include "base/error.h"
 #include "boot/boot.h"
@@ -17,7 +17,7 @@ void frame_register(int kind, size_t least_bytes, frame_handler *handler)
     kinds[kind].least_bytes = least_bytes;
 }
 
-SHORT_PATH void frame_deliver(struct peer *from, const void *frame, size_t bytes)
+SHORT_PATH void frame_deliver(struct endpoint *from, const void *frame, size_t bytes)
 {
     uint8_t kind = bytes ? *(const uint8_t *)frame : 0;
     if (unlikely(kind >= FRAME_KINDS || !kinds[kind].handler || bytes < kinds[kind].least_bytes))
@@ -29,7 +29,7 @@ SHORT_PATH void frame_deliver(struct peer *from, const void *frame, size_t bytes
     kinds[kind].handler(from, frame, bytes);
 }
 
-void frame_refuse(const struct peer *from, const char *what)
+void frame_refuse(const struct endpoint *from, const char *what)
 {
     fatal("rank %d on %s sent %s; do all ranks run the same version of Weir?", from->rank,
           boot_host_name(from->rank), what);

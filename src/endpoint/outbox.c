@@ -1,36 +1,27 @@
-#include "transport/outbox.h"
+#include "endpoint/outbox.h"
 
-#include "transport/frame.h"
-#include "transport/shm/shm.h"
-#include "transport/transports.h"
+#include "endpoint/frame.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 struct outboxes outboxes;
 
-/* Shared memory is called by name, so that its short path is inlined. */
-SHORT_PATH void *frame_reserve(struct peer *to, size_t bytes)
+SHORT_PATH void *frame_reserve(struct endpoint *to, size_t bytes)
 {
-    if (likely(to->transport == &shm_transport))
-        return shm_reserve(to, bytes);
     return to->transport->reserve(to, bytes);
 }
 
-SHORT_PATH void frame_commit_quietly(struct peer *to, size_t bytes)
+SHORT_PATH void frame_commit_quietly(struct endpoint *to, size_t bytes)
 {
     frames.sent++;
     outboxes.writes++;
-    if (likely(to->transport == &shm_transport)) {
-        shm_commit(to, bytes);
-        return;
-    }
     to->transport->commit(to, bytes);
-    if (to->transport == transports.network)
-        transports.on_output_kept();
+    if (to->transport->before_sleep)
+        outboxes.on_output_kept();
 }
 
-void frame_commit(struct peer *to, const void *frame, size_t bytes)
+void frame_commit(struct endpoint *to, const void *frame, size_t bytes)
 {
     bool uncounted = *(const uint8_t *)frame >= FRAMES_DIAGNOSIS;
     if (!uncounted)
@@ -40,16 +31,16 @@ void frame_commit(struct peer *to, const void *frame, size_t bytes)
     frames.sent -= uncounted;
 }
 
-static void parcel_queue(struct peer *to, struct parcel *parcel)
+static void parcel_queue(struct endpoint *to, struct parcel *parcel)
 {
     if (list_empty(&to->outbox))
         list_append(&outboxes.backlog, &to->backlog_link);
     list_append(&to->outbox, &parcel->link);
-    if (transports.on_output_kept)
-        transports.on_output_kept();
+    if (outboxes.on_output_kept)
+        outboxes.on_output_kept();
 }
 
-void outbox_post(struct peer *to, struct parcel *parcel)
+void outbox_post(struct endpoint *to, struct parcel *parcel)
 {
     if (!list_empty(&to->outbox) || !parcel->write(parcel, to))
         parcel_queue(to, parcel);
@@ -57,7 +48,7 @@ void outbox_post(struct peer *to, struct parcel *parcel)
         parcel->written(parcel);
 }
 
-static void outbox_drain(struct peer *to)
+static void outbox_drain(struct endpoint *to)
 {
     for (bool last = false; !last;) {
         struct parcel *parcel = CONTAINER_OF(to->outbox.first, struct parcel, link);
@@ -76,7 +67,7 @@ bool outbox_poll(void)
 {
     uint64_t before = outboxes.writes;
     LIST_EACH_SAFE (link, &outboxes.backlog)
-        outbox_drain(CONTAINER_OF(link, struct peer, backlog_link));
+        outbox_drain(CONTAINER_OF(link, struct endpoint, backlog_link));
     return outboxes.writes != before;
 }
 
@@ -86,7 +77,7 @@ struct kept_frame {
     char frame[];
 };
 
-static bool kept_frame_write(struct parcel *parcel, struct peer *to)
+static bool kept_frame_write(struct parcel *parcel, struct endpoint *to)
 {
     struct kept_frame *kept = CONTAINER_OF(parcel, struct kept_frame, parcel);
     void *frame = frame_reserve(to, kept->bytes);
@@ -100,7 +91,7 @@ static void kept_frame_free(struct parcel *parcel)
     free(CONTAINER_OF(parcel, struct kept_frame, parcel));
 }
 
-void frame_send(struct peer *to, const void *header, size_t header_bytes, const void *payload,
+void frame_send(struct endpoint *to, const void *header, size_t header_bytes, const void *payload,
                 size_t payload_bytes)
 {
     size_t bytes = header_bytes + payload_bytes;

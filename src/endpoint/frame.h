@@ -1,8 +1,8 @@
 /* Hands each arriving frame to the module that registered its kind. */
 #pragma once
 
+#include "endpoint/transport.h"
 #include "observe/event.h"
-#include "transport/transport.h"
 
 /* The first byte of a frame. Each range belongs to one module. */
 enum {
@@ -14,7 +14,7 @@ enum {
 };
 
 /* The frame is valid until the handler returns. A handler may send, but must not wait or poll. */
-typedef void frame_handler(struct peer *from, const void *frame, size_t bytes);
+typedef void frame_handler(struct endpoint *from, const void *frame, size_t bytes);
 
 extern struct frames {
     uint64_t sent, handled;
@@ -26,10 +26,10 @@ extern struct frames {
 /* Frames of this kind shorter than `least_bytes` are refused before the handler sees them. */
 void frame_register(int kind, size_t least_bytes, frame_handler *handler);
 
-void frame_deliver(struct peer *from, const void *frame, size_t bytes);
+void frame_deliver(struct endpoint *from, const void *frame, size_t bytes);
 
 /* Ends the job: a peer sent something that the protocol does not allow. */
-COLD _Noreturn void frame_refuse(const struct peer *from, const char *what);
+COLD _Noreturn void frame_refuse(const struct endpoint *from, const char *what);
 
 /* This thread has raised event_idle_begin(), and not yet event_idle_end(). */
 extern THREAD_LOCAL bool thread_idle;
