@@ -10,6 +10,7 @@
 #include "base/settings.h"
 #include "boot/boot.h"
 #include "coll/coll.h"
+#include "comm/session.h"
 #include "diagnose/diagnose.h"
 #include "rma/rma.h"
 
@@ -141,7 +142,8 @@ int api_init_thread(int *argc, char ***argv, int required, int *provided)
         choice++;
     *provided = world.thread_level = levels[choice];
     world.main_thread = pthread_self();
-    runtime_acquire(world.thread_level == MPI_THREAD_MULTIPLE);
+    world_threads_multiple = world.thread_level == MPI_THREAD_MULTIPLE;
+    runtime_acquire(world_threads_multiple);
     runtime_note_members(job.size);
     handle_predefine(HANDLE_COMM, comm_world->target.handle, comm_world);
     handle_predefine(HANDLE_COMM, comm_self->target.handle, comm_self);

@@ -68,7 +68,7 @@ static struct amount amount_with(const struct collective *call, int peer, bool s
     }
     if (call->op) {
         int64_t count = call->send.count;
-        if (kind == COLLECTIVE_REDUCE_SCATTER || kind == COLLECTIVE_REDUCE_SCATTER_BLOCK)
+        if (collective_reduces_and_scatters(kind))
             count = comm->inter ? reduce_scatter_count(call)
                                 : blocks_count(&call->send, sending ? peer : comm->rank);
         return amount_of(data_of(call->send.base, count, call->send.type));
@@ -192,8 +192,7 @@ static bool enforce_verdict(struct schedule *schedule, void *argument)
 
 static struct blocks records(void *base, size_t bytes, bool each)
 {
-    return (struct blocks){base, datatype_predefined(MPI_BYTE), (int64_t)bytes,
-                           each ? (int64_t)bytes : 0, NULL};
+    return blocks_of_bytes(base, (int64_t)bytes, each ? (int64_t)bytes : 0);
 }
 
 void plan_agreement(struct schedule *schedule, const struct team *team,

@@ -14,12 +14,12 @@ static void run(const struct collective *call)
 
 static struct blocks bytes_for_all(const void *base, int64_t bytes)
 {
-    return (struct blocks){(char *)base, datatype_predefined(MPI_BYTE), bytes, 0, NULL};
+    return blocks_of_bytes(base, bytes, 0);
 }
 
 static struct blocks bytes_for_each(const void *base, int64_t bytes)
 {
-    return (struct blocks){(char *)base, datatype_predefined(MPI_BYTE), bytes, bytes, NULL};
+    return blocks_of_bytes(base, bytes, bytes);
 }
 
 void coll_barrier(struct comm *comm)

@@ -1,6 +1,7 @@
 #include "coll/collective.h"
 
 #include "coll/algorithms.h"
+#include "coll/inputs.h"
 #include "coll/recording.h"
 
 static struct operands operands_of(const struct collective *call)
@@ -48,6 +49,12 @@ ALWAYS_INLINE void plan(struct schedule *schedule, const struct collective *call
         plan_agreement(schedule, &team, call, form);
         if (schedule->stopped)
             return;
+    }
+    struct collective restated;
+    if (form != FORM_BLOCKING) {
+        restated = *call;
+        schedule->record->inputs = inputs_open(schedule, &restated);
+        call = &restated;
     }
     schedule->signals = call->kind == COLLECTIVE_BARRIER;
     schedule->exact = call->op || call->kind == COLLECTIVE_BCAST;

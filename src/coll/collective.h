@@ -47,7 +47,16 @@ struct blocks {
     int64_t count;
     int64_t stride; /* in bytes; 0 if one block serves every peer */
     const struct irregular *irregular;
+    const struct data *listed; /* if set, the blocks themselves, which replace all of the above */
 };
+
+static inline struct blocks blocks_of_bytes(const void *base, int64_t bytes, int64_t stride)
+{
+    return (struct blocks){.base = (char *)base,
+                           .type = datatype_predefined(MPI_BYTE),
+                           .count = bytes,
+                           .stride = stride};
+}
 
 /* In the root's group of an intercommunicator: MPI_ROOT and MPI_PROC_NULL. */
 enum { ROOT_HERE = -2, ROOT_BESIDE = -1 };
@@ -64,6 +73,16 @@ struct collective {
     bool in_place; /* of an all-to-all */
 };
 
+static inline bool collective_at_root(const struct collective *call)
+{
+    return call->root == (call->comm->inter ? ROOT_HERE : call->comm->rank);
+}
+
+static inline bool collective_reduces_and_scatters(enum collective_kind kind)
+{
+    return kind == COLLECTIVE_REDUCE_SCATTER || kind == COLLECTIVE_REDUCE_SCATTER_BLOCK;
+}
+
 static inline int64_t blocks_count(const struct blocks *blocks, int index)
 {
     return blocks->irregular ? numbers_at(blocks->irregular->counts, index) : blocks->count;
@@ -73,7 +92,8 @@ static inline int64_t blocks_count(const struct blocks *blocks, int index)
 static inline struct blocks blocks_select(const struct blocks *blocks, int index)
 {
     const struct irregular *irregular = blocks->irregular;
-    struct blocks block = {blocks->base, blocks->type, blocks_count(blocks, index), 0, NULL};
+    struct blocks block = {
+        .base = blocks->base, .type = blocks->type, .count = blocks_count(blocks, index)};
     int64_t offset = index * blocks->stride;
     if (irregular && block.count) {
         offset = numbers_at(irregular->displacements, index);
@@ -88,6 +108,8 @@ static inline struct blocks blocks_select(const struct blocks *blocks, int index
 
 static inline struct data blocks_at(const struct blocks *blocks, int index)
 {
+    if (blocks->listed)
+        return blocks->listed[index];
     struct blocks block = blocks_select(blocks, index);
     return block.count ? data_of(block.base, block.count, block.type) : data_of_bytes(NULL, 0);
 }

@@ -32,7 +32,7 @@ void plan_in_elements(struct schedule *schedule, const struct team *team,
     }
 
     int64_t given = call->root == ROOT_HERE ? 0 : call->send.count;
-    if (call->kind == COLLECTIVE_REDUCE_SCATTER || call->kind == COLLECTIVE_REDUCE_SCATTER_BLOCK)
+    if (collective_reduces_and_scatters(call->kind))
         given = reduce_scatter_count(call);
     struct data input = data_of(call->send.base, given, type);
     struct data output = data_of(call->receive.base, call->receive.count, type);

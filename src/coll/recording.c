@@ -1,5 +1,8 @@
 #include "coll/recording.h"
 
+#include "coll/inputs.h"
+#include "comm/session.h"
+
 #include <stdlib.h>
 
 static struct recording *recording_of(struct request *request)
@@ -43,6 +46,9 @@ static int recording_start(struct request *request)
     recording->next_step = 0;
     recording->schedule.stopped = false;
     recording->schedule.error = MPI_SUCCESS;
+    if (unlikely(settings.check))
+        recording->start = current_call;
+    inputs_read(recording->inputs);
     advance(&recording->join.task);
     return MPI_SUCCESS;
 }
@@ -62,12 +68,19 @@ static void recording_blocker(struct request *request, struct blocker *blocker)
 
 static int recording_outcome(struct request *request)
 {
-    return request->error ? schedule_error(&recording_of(request)->schedule) : MPI_SUCCESS;
+    struct recording *recording = recording_of(request);
+    if (unlikely(recording->start.name)) {
+        inputs_check(recording->inputs, &recording->start);
+        recording->start.name = NULL;
+    }
+    return request->error ? schedule_error(&recording->schedule) : MPI_SUCCESS;
 }
 
 static void each_datatype(const struct recording *recording, void (*visit)(struct datatype *type))
 {
     visit(recording->schedule.type);
+    for (const struct input *input = recording->inputs; input; input = input->next)
+        visit(input->given.type);
     for (int64_t i = 0; i < recording->step_count; i++) {
         const struct step *step = &recording->steps[i];
         if (step->kind == STEP_SEND || step->kind == STEP_RECEIVE) {
@@ -107,6 +120,8 @@ struct recording *recording_new(struct comm *comm, bool persistent)
     recording->join = (struct join){.task.run = advance};
     recording->comm = comm;
     comm_retain(comm);
+    recording->inputs = NULL;
+    recording->start.name = NULL;
     recording->steps = NULL;
     recording->step_count = recording->step_room = 0;
     schedule_init(&recording->schedule, NULL, 0);
@@ -132,7 +147,8 @@ struct request *recording_finish(struct recording *recording)
     struct op *op = recording->schedule.op;
     each_datatype(recording, datatype_retain);
     op_retain(op);
-    recording->join.task.program_only = op && op->user_defined && !engine.threads_multiple;
+    recording->join.task.program_only =
+        op && op->user_defined && !session_threads_multiple(recording->comm->group->session);
     if (!recording->request.persistent)
         recording_start(&recording->request);
     return &recording->request;

@@ -8,6 +8,9 @@ struct recording {
     struct request request;
     struct join join;
     struct comm *comm;
+    struct input *inputs;
+    struct call
+        start; /* under WEIR_CHECK, the call that started it, until the inputs are checked */
     struct step *steps;
     int64_t step_count, step_room, next_step;
     struct schedule schedule;

@@ -14,3 +14,9 @@ struct session {
     struct bsend_buffer *bsend; /* of MPI_Session_attach_buffer, or NULL */
     struct info *hints;
 };
+
+/* Whether MPI_Init_thread granted MPI_THREAD_MULTIPLE. */
+extern bool world_threads_multiple;
+
+/* The same for the session with this handle, or with 0 for the world model. */
+bool session_threads_multiple(uint32_t handle);

@@ -106,7 +106,7 @@ static void hash_run(void *argument, char *address, int64_t bytes)
     }
 }
 
-static uint64_t contents_of(const struct data *data)
+uint64_t check_contents(const struct data *data)
 {
     uint64_t hash = 1;
     data_each_run(data, 0, data->bytes, hash_run, &hash);
@@ -150,14 +150,14 @@ static void operation_begin(const struct event *event)
     *operation = (struct operation){.event = *event, .data = *event->data, .call = current_call};
     tsearch(operation, &operations, operation_compare);
     if (event->sending)
-        operation->contents = contents_of(event->data);
+        operation->contents = check_contents(event->data);
     else
         data_each_run(event->data, 0, event->data->bytes, claim_run, operation);
 }
 
 static void operation_end(struct operation *operation)
 {
-    if (operation->event.sending && contents_of(&operation->data) != operation->contents &&
+    if (operation->event.sending && check_contents(&operation->data) != operation->contents &&
         is_news(BUFFER_CHANGED, &operation->call)) {
         char text[OPERATION_TEXT_LIMIT];
         operation_describe(operation, text);
@@ -204,6 +204,18 @@ void check_signature(const struct event *message, uint64_t sent_signature)
     complain("type signatures differ: %s reads rank %d's %" PRId64 " bytes as "
              "other basic types than they were sent as. Use matching datatypes",
              text, message->peer, message->bytes);
+}
+
+void check_collective_input(const struct call *start, const struct data *data, uint64_t contents)
+{
+    if (check_contents(data) == contents || !is_news(BUFFER_CHANGED, start))
+        return;
+    char line[SITE_TEXT_LIMIT];
+    struct site site = site_locate(start->site);
+    site_describe(&site, line);
+    complain("the send buffer of %s at %s changed before the collective completed. Wait for the "
+             "request before writing to it",
+             start->name, line);
 }
 
 void check_unreceived(const struct event *message)

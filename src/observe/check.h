@@ -9,6 +9,10 @@ void check_signature(const struct event *message, uint64_t sent_signature);
 
 void check_event(enum event_kind kind, const struct event *event);
 
+/* A hash of a send buffer, and the finding if that of a collective no longer has it. */
+uint64_t check_contents(const struct data *data);
+void check_collective_input(const struct call *start, const struct data *data, uint64_t contents);
+
 /* At MPI_Finalize: a message that nobody received; the sends and receives that never completed. */
 void check_unreceived(const struct event *message);
 void check_unfinished(void);

@@ -2,6 +2,8 @@
 weir_mpi_test(random SOURCE random.c trial.c RANKS 1 2 3 8 18)
 weir_mpi_test(random_checked SOURCE random.c trial.c RANKS 3 ENV WEIR_CHECK=1 TEST_SEED=1)
 weir_mpi_test(threads SOURCE threads.c trial.c RANKS 1 3 LABELS threads)
+weir_mpi_test(early_reuse SOURCE early_reuse.c trial.c RANKS 2 5 ENV WEIR_CHECK=0)
+weir_script_test(early_reuse_checked early_reuse.sh)
 weir_mpi_test(bits RANKS 2 3 11)
 weir_mpi_test(barrier RANKS 2 3 10)
 weir_mpi_test(forms RANKS 2 3 10 ENV WEIR_CHECK=0)

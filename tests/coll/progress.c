@@ -52,13 +52,18 @@ static void user_operation(void)
 {
     MPI_Op op;
     MPI_Request request;
+    MPI_Session session; /* its thread level is MPI_THREAD_MULTIPLE, but not the world's */
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
     MPI_Op_create(add, 1, &op);
+    if (rank != 0)
+        usleep(10000);
     MPI_Iallreduce(terms, sums, COUNT, MPI_INT, op, MPI_COMM_WORLD, &request);
     if (rank == 0)
         usleep(30000);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     CHECK_EQUAL(sums[1], ranks);
     MPI_Op_free(&op);
+    MPI_Session_finalize(&session);
 }
 
 static void any_order(void)

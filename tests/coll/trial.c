@@ -43,6 +43,8 @@ struct trial {
     MPI_Request request;
 };
 
+bool trials_spoil;
+
 uint64_t trial_mix(uint64_t one, uint64_t other)
 {
     uint64_t value = (one ^ one >> 29) * 0x9e3779b97f4a7c15U + other + 1;
@@ -395,6 +397,16 @@ static int choose_pairs(uint64_t seed, int most)
     return limit - choose(seed, 4, limit / 2 + 2);
 }
 
+/* Small send buffers may be used again as soon as the collective has started. */
+static void spoil_send_buffer(struct trial *t)
+{
+    if (!trials_spoil || t->form == BLOCKING)
+        return;
+    memset(t->send.memory, 0x33, 2 * (size_t)t->send.words * sizeof(uint32_t));
+    if (t->call == BCAST && t->self == t->root_name)
+        memset(t->receive.memory, 0x33, 2 * (size_t)t->receive.words * sizeof(uint32_t));
+}
+
 struct trial *trial_begin(MPI_Comm comm, uint64_t seed, int most_bytes)
 {
     struct trial *t = calloc(1, sizeof *t);
@@ -417,6 +429,7 @@ struct trial *trial_begin(MPI_Comm comm, uint64_t seed, int most_bytes)
     if (t->form == PERSISTENT && error == MPI_SUCCESS)
         error = MPI_Start(&t->request);
     insist(t, error == MPI_SUCCESS, "failed with error", error);
+    spoil_send_buffer(t);
 
     /* The collective must keep what it still needs. */
     if (t->operation != SUM)
@@ -450,6 +463,7 @@ void trial_end(struct trial *t)
         t->round++;
         fill(t);
         MPI_Start(&t->request);
+        spoil_send_buffer(t);
         finish(t);
         MPI_Request_free(&t->request);
     }

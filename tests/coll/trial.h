@@ -6,9 +6,13 @@
 #pragma once
 
 #include <mpi.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct trial;
+
+/* Whether trials overwrite their send buffers right after a start. */
+extern bool trials_spoil;
 
 /* Blocks have up to about `most_bytes`. Over either kind of communicator. */
 struct trial *trial_begin(MPI_Comm comm, uint64_t seed, int most_bytes);

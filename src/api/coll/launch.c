@@ -120,11 +120,6 @@ static int root_argument(int root, struct collective *call)
     return MPI_SUCCESS;
 }
 
-static bool at_root(const struct collective *call)
-{
-    return call->root == (call->comm->inter ? ROOT_HERE : call->comm->rank);
-}
-
 /* An intercommunicator has no such thing, so there the checks of buffers refuse it. */
 static bool in_place(const void *buffer, const struct collective *call)
 {
@@ -195,7 +190,7 @@ int launch_rooted(const struct launch *launch, const struct side *send, const st
     struct collective call;
     call_init(&call, launch);
     TRY(root_argument(root, &call));
-    TRY(all_and_own_arguments(&call, send, receive, at_root(&call), call.root >= 0));
+    TRY(all_and_own_arguments(&call, send, receive, collective_at_root(&call), call.root >= 0));
     return launch_checked(launch, &call);
 }
 
@@ -248,8 +243,8 @@ ALWAYS_INLINE int reduction_arguments(struct collective *call, const struct side
     TRY(datatype_argument(send->datatype, "datatype", &type));
     TRY(HANDLE_ARGUMENT(HANDLE_OP, op, "op", &call->op));
     TRY(op_check(call->op, type, false));
-    call->send = (struct blocks){(char *)send->buffer, type, send->count, 0, send->irregular};
-    call->receive = (struct blocks){recvbuf, type, MAX(received, 0), 0, NULL};
+    call->send = (struct blocks){(char *)send->buffer, type, send->count, 0, send->irregular, NULL};
+    call->receive = (struct blocks){.base = recvbuf, .type = type, .count = MAX(received, 0)};
     if (received >= 0 && in_place(send->buffer, call)) {
         call->send.base = recvbuf;
         return memory_argument(recvbuf, sent, type, "recvbuf");
@@ -272,7 +267,7 @@ int launch_reduce(const struct launch *launch, const struct side *send, void *re
     if (call.root != ROOT_BESIDE) {
         TRY(count_argument(send->count, "count"));
         TRY(reduction_arguments(&call, send, recvbuf, op, call.root >= 0 ? send->count : -1,
-                                at_root(&call) ? send->count : -1));
+                                collective_at_root(&call) ? send->count : -1));
     }
     return launch_checked(launch, &call);
 }
