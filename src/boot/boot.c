@@ -66,6 +66,14 @@ uint64_t boot_job_id(void)
     return boot.board->id + (uint64_t)boot.slot->programs;
 }
 
+const struct host_map *boot_host_map(void)
+{
+    static struct host_map map;
+    while (map.ranks < job.size)
+        host_map_append(&map, boot_host_of(map.ranks));
+    return &map;
+}
+
 int boot_host_of(int rank)
 {
     return boot.host_of ? boot.host_of[rank] : 0;

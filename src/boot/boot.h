@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/base.h"
+#include "boot/host_map.h"
 
 #include <sched.h>
 
@@ -35,6 +36,7 @@ void boot_on_abort(void (*last_words)(void));
 /* The same in all ranks, different in every job, and no secret. */
 uint64_t boot_job_id(void);
 
+const struct host_map *boot_host_map(void);
 int boot_host_of(int rank);       /* 0 to host_count - 1 */
 int boot_local_rank_of(int rank); /* -1 if that rank is on another host */
 int boot_rank_of_local(int local_rank);
