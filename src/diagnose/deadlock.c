@@ -6,6 +6,7 @@
 #include "diagnose/explain.h"
 #include "diagnose/outputs.h"
 #include "endpoint/outbox.h"
+#include "engine/source.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -73,7 +74,7 @@ static void note_transfer(void *transfer, void *moving)
 /* Whether only a frame from another rank, or its write to shared memory, can move this one. */
 static bool is_stuck(void)
 {
-    bool moving = !list_empty(&engine.tasks) || engine.tasks_running ||
+    bool moving = !list_empty(&engine.tasks) || engine.tasks_running || source_busy() ||
                   engine.generalized_pending || !list_empty(&outboxes.backlog);
     int blocked = 0;
     LIST_EACH (link, &engine.waits) {
