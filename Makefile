@@ -1,20 +1,22 @@
 # `make` builds into build/, `make test` runs the tests, `make install PREFIX=...` installs.
-# CMAKE_FLAGS reach CMake when build/ is first made, as in CMAKE_FLAGS=-DWEIR_DEV=ON.
+# CMAKE_FLAGS reach CMake when build/ is first made, as in CMAKE_FLAGS=-DWEIR_DEV=ON, and again in
+# `make configure`, which also finds the packages that have been installed since.
 BUILD ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
-GENERATOR := $(if $(shell command -v ninja),-G Ninja)
+# A build keeps the generator that it was made with.
+GENERATOR := $(if $(wildcard $(BUILD)/CMakeCache.txt),,$(if $(shell command -v ninja),-G Ninja))
 
-.PHONY: all test bench install package clean
+.PHONY: all configure test bench install package clean
 
 all: $(BUILD)/CTestTestfile.cmake
 	+cmake --build $(BUILD) -j $(JOBS)
 
-$(BUILD)/CTestTestfile.cmake:
+configure $(BUILD)/CTestTestfile.cmake:
 	cmake -B $(BUILD) $(GENERATOR) $(CMAKE_FLAGS)
 
-test: all
-	+cmake --build $(BUILD) -j $(JOBS) --target tests
+test: configure
+	+cmake --build $(BUILD) -j $(JOBS) --target all tests
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
 
 bench: all
