@@ -18,15 +18,29 @@ static struct {
     size_t held; /* the start of what that channel will be asked to send next */
 } conduit;
 
+static void conduit_close(void)
+{
+    close(conduit.ends[0]);
+    close(conduit.ends[1]);
+    conduit.state = PIPE_UNUSABLE;
+    conduit.held = 0;
+}
+
+/* A user who is past fs.pipe-user-pages-soft gets pipes of two pages that cannot grow. Copying is
+ * far quicker than lending in such small steps. */
+static void conduit_open(void)
+{
+    conduit.state = pipe2(conduit.ends, O_CLOEXEC) == 0 ? PIPE_OPEN : PIPE_UNUSABLE;
+    if (conduit.state == PIPE_OPEN && fcntl(conduit.ends[1], F_SETPIPE_SZ, PIPE_BYTES) < 0)
+        conduit_close();
+}
+
 static bool conduit_fill(const struct channel *channel, const void *from, size_t bytes)
 {
     if (conduit.held)
         return conduit.user == channel;
-    if (conduit.state == PIPE_UNTRIED) {
-        conduit.state = pipe2(conduit.ends, O_CLOEXEC) == 0 ? PIPE_OPEN : PIPE_UNUSABLE;
-        if (conduit.state == PIPE_OPEN)
-            fcntl(conduit.ends[1], F_SETPIPE_SZ, PIPE_BYTES);
-    }
+    if (conduit.state == PIPE_UNTRIED)
+        conduit_open();
     if (conduit.state != PIPE_OPEN)
         return false;
     ssize_t taken =
@@ -78,10 +92,7 @@ size_t output_lend(struct endpoint *peer, const void *from, size_t bytes)
     ssize_t moved =
         channel->state == CHANNEL_OPEN ? conduit_drain(channel->socket.descriptor) : -EPIPE;
     if (moved < 0 && moved != -EAGAIN && moved != -EINTR) { /* copying deals with the fault */
-        close(conduit.ends[0]);
-        close(conduit.ends[1]);
-        conduit.state = PIPE_UNUSABLE;
-        conduit.held = 0;
+        conduit_close();
         return output_raw(peer, from, bytes);
     }
     size_t sent = (size_t)MAX(moved, 0);

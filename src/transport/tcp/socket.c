@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/settings.h"
-#include "boot/boot.h"
 #include "transport/network/loss.h"
 
 #include <errno.h>
@@ -82,8 +81,6 @@ static void configure(int descriptor)
     set_option(descriptor, TCP_SYNCNT, MOST_TRIES);
     set_option(descriptor, TCP_RTO_MAX_MS, 1000 * timeout_share(8, 120));
     set_option(descriptor, TCP_USER_TIMEOUT, settings.link_timeout / MILLISECOND);
-    if (job.host_count == 1) /* nothing can be congested, so pacing would only delay */
-        setsockopt(descriptor, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
 }
 
 int socket_make(int family)
