@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,7 +23,7 @@ struct site site_locate(const void *return_address)
     char path[PATH_MAX];
     if (dladdr1((const char *)return_address - 1, &info, (void **)&map, RTLD_DL_LINKMAP) &&
         realpath(*map->l_name ? map->l_name : "/proc/self/exe", path) &&
-        strlen(path) < sizeof site.module) {
+        strlen(path) < sizeof site.module && !strpbrk(path, "\t\n")) {
         memcpy(site.module, path, strlen(path));
         site.address -= map->l_addr;
     }
@@ -49,34 +50,56 @@ static bool find_tool(char tool[PATH_MAX])
     return false;
 }
 
-/* Leaves `text` alone unless the tool gives a line. */
-static void ask_tool(const struct site *site, char *address, char text[SITE_TEXT_LIMIT])
+/* Files in memory stand in for pipes, so that neither side can block the other. */
+static bool run_tool(enum site_form form, int input, int output)
 {
-    char tool[PATH_MAX], answer[SITE_TEXT_LIMIT];
-    int ends[2];
-    if (!find_tool(tool) || pipe2(ends, O_CLOEXEC) != 0)
-        return;
+    static char *const forms[] = {[SITES_AS_PLACES] = "--resolve=places",
+                                  [SITES_AS_FRAMES] = "--resolve=frames",
+                                  [SITES_AS_JSON] = "--resolve=json"};
+    char tool[PATH_MAX];
+    if (!find_tool(tool))
+        return false;
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    char *arguments[] = {tool, "report", "--line", (char *)site->module, address, NULL};
+    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     pid_t child;
-    int error = posix_spawn(&child, tool, &actions, NULL, arguments, environ);
+    int status = 0; /* it stays so if the program reaps the child first */
+    int error = posix_spawn(&child, tool, &actions, NULL,
+                            (char *[]){tool, "report", forms[form], NULL}, environ);
     posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    if (!error) {
-        ssize_t length = TEMP_FAILURE_RETRY(read(ends[0], answer, sizeof answer));
-        if (length > 1)
-            snprintf(text, SITE_TEXT_LIMIT, "%.*s", (int)length - 1, answer);
-        TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+    if (!error)
+        TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+    return !error && status == 0;
+}
+
+char *sites_resolve(const char *sites, enum site_form form)
+{
+    int input = memfd_create("weir-sites", MFD_CLOEXEC);
+    int output = memfd_create("weir-names", MFD_CLOEXEC);
+    ssize_t bytes = (ssize_t)strlen(sites);
+    char *names = NULL;
+    if (input >= 0 && output >= 0 && pwrite(input, sites, (size_t)bytes, 0) == bytes &&
+        run_tool(form, input, output) && (bytes = lseek(output, 0, SEEK_END)) > 0) {
+        names = memory_allocate((size_t)bytes + 1);
+        bytes = pread(output, names, (size_t)bytes, 0);
+        names[MAX(bytes, 0)] = '\0';
     }
-    close(ends[0]);
+    if (input >= 0)
+        close(input);
+    if (output >= 0)
+        close(output);
+    return names;
 }
 
 void site_describe(const struct site *site, char text[SITE_TEXT_LIMIT])
 {
-    char address[24];
-    snprintf(address, sizeof address, "0x%" PRIx64, site->address);
-    snprintf(text, SITE_TEXT_LIMIT, "%.200s+%s", basename(site->module), address);
-    ask_tool(site, address, text);
+    char line[sizeof site->module + 32];
+    snprintf(line, sizeof line, "0x%" PRIx64 " %s\n", site->address, site->module);
+    char *name = sites_resolve(line, SITES_AS_PLACES);
+    if (name)
+        snprintf(text, SITE_TEXT_LIMIT, "%.*s", (int)strcspn(name, "\n"), name);
+    else
+        snprintf(text, SITE_TEXT_LIMIT, "%.200s+0x%" PRIx64, basename(site->module), site->address);
+    free(name);
 }

@@ -1,5 +1,6 @@
-/* Call sites. The library knows a site as a file and an address in it; the `weir` tool, which
- * links libdw, knows its line. */
+/* Call sites. The library knows a site as a file and an address in it. The `weir` tool, which links
+ * libdw, knows its function and line, so naming sites starts a process. Only local files are read.
+ * Nothing here needs the engine's lock. */
 #pragma once
 
 #include "base/base.h"
@@ -16,5 +17,17 @@ struct site site_locate(const void *return_address);
 /* When the module was last changed, in seconds, by which a reader can tell a rebuilt one. */
 int64_t site_modified(const struct site *site);
 
-/* "halo.c:41", or "halo+0x11d4" without debug information. Runs the tool, so it is slow. */
+/* "halo.c:41", or "halo+0x11d4" without debug information. */
 void site_describe(const struct site *site, char text[SITE_TEXT_LIMIT]);
+
+enum site_form {
+    SITES_AS_PLACES, /* a line for each, as site_describe() gives it */
+    SITES_AS_FRAMES, /* a line for each: "exchange() at halo.c:20", and after a tab each function
+                        that this one was inlined into */
+    SITES_AS_JSON,   /* the elements of a report's "symbols" */
+};
+
+/* Names many sites at once. Each line of `sites` is "0xADDRESS MODULE"; a line that starts with "="
+ * is a name already, and is passed on without it. The caller frees the result, which is NULL if the
+ * tool cannot be run. */
+char *sites_resolve(const char *sites, enum site_form form);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "commands.h"
+#include "report_symbols.h"
 #include "text.h"
 
 #include <getopt.h>
@@ -62,7 +63,9 @@ static int print_line(const char *module, const char *address)
     uint64_t value = strtoull(address, &end, 16);
     if (*end || end == address)
         fatal("the address is '%s', but must be hexadecimal, such as 0x11d4", address);
-    puts(report_line(module, value, -1));
+    char *place = symbol_place(json_array_get(symbol_lines(module, value, -1), 0), module, value);
+    puts(place);
+    free(place);
     return 0;
 }
 
@@ -75,10 +78,13 @@ static bool same_file(const char *one, const char *other)
 
 int command_report(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"all", no_argument, NULL, 'a'},  {"html", no_argument, NULL, 'p'},
-        {"line", no_argument, NULL, 'l'}, {"output", required_argument, NULL, 'o'},
-        {"help", no_argument, NULL, 'h'}, {0}};
+    static const struct option options[] = {{"all", no_argument, NULL, 'a'},
+                                            {"html", no_argument, NULL, 'p'},
+                                            {"line", no_argument, NULL, 'l'},
+                                            {"output", required_argument, NULL, 'o'},
+                                            {"resolve", required_argument, NULL, 'r'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     bool all = false, page = false, line = false;
     const char *output = NULL;
     for (int option; (option = getopt_long(argc, argv, "ho:", options, NULL)) != -1;) {
@@ -86,6 +92,8 @@ int command_report(int argc, char **argv)
             fputs(usage, option == 'h' ? stdout : stderr);
             return option == '?';
         }
+        if (option == 'r')
+            return symbols_resolve_input(optarg);
         all |= option == 'a';
         page |= option == 'p';
         line |= option == 'l';

@@ -64,10 +64,6 @@ struct report {
 /* Ends the process with a message if the file is not a report that this version can read. */
 void report_read(const char *path, struct report *report);
 
-/* "halo.c:41", or what is known short of that. A module whose time of change is not `modified`
- * has been rebuilt, and is not consulted; a negative time trusts any. The text lasts. */
-const char *report_line(const char *module, uint64_t address, int64_t modified);
-
 struct finding {
     char *fact, *advice;
 };

@@ -1,6 +1,7 @@
 /* Reads the format that docs/report-format.md describes. */
 #include "base/error.h"
 #include "report.h"
+#include "report_symbols.h"
 #include "text.h"
 
 #include <errno.h>
@@ -85,8 +86,11 @@ static size_t number_of(json_t *numbers, const char *key)
 static int read_place(struct report *report, const json_t *site)
 {
     const char *call = text_at(site, "call");
-    const char *line = report_line(text_at(site, "module"), (uint64_t)count_at(site, "address"),
-                                   count_at(site, "modified"));
+    const char *module = text_at(site, "module");
+    uint64_t address = (uint64_t)count_at(site, "address");
+    const char *line =
+        symbol_place(json_array_get(symbol_lines(module, address, count_at(site, "modified")), 0),
+                     module, address);
     char *key = text_printf("%s %s", call, line);
     size_t number = number_of(place_numbers, key);
     free(key);

@@ -1,0 +1,138 @@
+#include "observe/stack.h"
+
+#include "observe/site.h"
+
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unwind.h>
+
+/* How many frames of Weir's own may lie under the first one that is wanted. */
+enum { OWN_FRAMES_MOST = 64 };
+
+/* The unwinder that backtrace() loads, which can also tell where each frame lies. */
+static struct {
+    __typeof__(_Unwind_Backtrace) *backtrace;
+    __typeof__(_Unwind_GetIP) *address;
+    __typeof__(_Unwind_GetCFA) *stack_pointer;
+} unwinder;
+
+static void unwinder_load(void)
+{
+    void *library = dlopen("libgcc_s.so.1", RTLD_NOW);
+    if (!library)
+        return;
+    *(void **)&unwinder.address = dlsym(library, "_Unwind_GetIP");
+    *(void **)&unwinder.stack_pointer = dlsym(library, "_Unwind_GetCFA");
+    *(void **)&unwinder.backtrace = dlsym(library, "_Unwind_Backtrace");
+}
+
+struct stack_walk {
+    const void *site; /* the first frame that is wanted, or NULL for the first outside Weir */
+    const void **addresses;
+    const void *const **slots;
+    const void *const *below; /* the stack pointer of the frame before */
+    int count, room, skipped;
+};
+
+static const char *module_of(const void *address)
+{
+    Dl_info info;
+    return dladdr(address, &info) && info.dli_fname ? info.dli_fname : "";
+}
+
+/* A callee keeps its return address in its own frame, nearly always at the top. */
+__attribute__((no_sanitize("address", "thread"))) static const void *const *
+slot_of(const void *address, const void *const *bottom, const void *const *top)
+{
+    enum { WORDS_SEARCHED = 4096 };
+    for (int words = 1; bottom && words <= WORDS_SEARCHED && top - words >= bottom; words++)
+        if (top[-words] == address)
+            return top - words;
+    return NULL;
+}
+
+static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *argument)
+{
+    struct stack_walk *walk = argument;
+    const void *address = (const void *)unwinder.address(context);
+    const void *const *top = (const void *const *)unwinder.stack_pointer(context);
+    const void *const *bottom = walk->below;
+    walk->below = top;
+    if (!walk->count && (walk->site ? address != walk->site
+                                    : strcmp(module_of(address), module_of(&unwinder)) == 0))
+        return ++walk->skipped < OWN_FRAMES_MOST ? _URC_NO_REASON : _URC_END_OF_STACK;
+    if (!address)
+        return _URC_END_OF_STACK;
+    if (walk->slots)
+        walk->slots[walk->count] = slot_of(address, bottom, top);
+    walk->addresses[walk->count++] = address;
+    return walk->count < walk->room ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+static bool is_in_libc(const void *address)
+{
+    return strncmp(basename(module_of(address)), "libc.so", strlen("libc.so")) == 0;
+}
+
+static int stack_walk(struct stack_walk *walk)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, unwinder_load);
+    if (unwinder.backtrace)
+        unwinder.backtrace(visit_frame, walk);
+    int count = walk->count;
+    if (count > 2 && count < walk->room && is_in_libc(walk->addresses[count - 2]))
+        count--; /* _start, which is in the program */
+    while (count > 1 && is_in_libc(walk->addresses[count - 1]))
+        count--;
+    return count;
+}
+
+int stack_capture(const void **addresses, int room)
+{
+    return stack_walk(&(struct stack_walk){.addresses = addresses, .room = room});
+}
+
+int stack_capture_call(const void *site, const void **addresses, const void *const **slots,
+                       int room)
+{
+    addresses[0] = site;
+    if (slots)
+        slots[0] = NULL;
+    struct stack_walk walk = {.site = site, .addresses = addresses, .slots = slots, .room = room};
+    int count = site ? stack_walk(&walk) : 1;
+    return MAX(count, 1);
+}
+
+void stack_write_sites(FILE *out, const void *const *addresses, int count)
+{
+    for (int i = 0; i < count; i++) {
+        struct site site = site_locate(addresses[i]);
+        fprintf(out, "0x%" PRIx64 " %s\n", site.address, site.module);
+    }
+}
+
+char *stack_name_sites(const char *sites)
+{
+    char *names = *sites ? sites_resolve(sites, SITES_AS_FRAMES) : NULL;
+    return names ? names : memory_copy_of(sites, strlen(sites) + 1);
+}
+
+void stack_write(FILE *out, const void *const *addresses, int count, const char *indent)
+{
+    char *sites;
+    size_t bytes;
+    FILE *list = open_memstream(&sites, &bytes);
+    if (!list)
+        return;
+    stack_write_sites(list, addresses, count);
+    fclose(list);
+    char *names = stack_name_sites(sites);
+    for (char *rest = names, *name; (name = strsep(&rest, "\t\n")) && *name;)
+        fprintf(out, "%s%s\n", indent, name);
+    free(names);
+    free(sites);
+}
