@@ -1,21 +1,25 @@
-/* MPI_Alloc_mem gives memory that the other ranks of the host can map, unless it is too small to
- * be worth a mapping of its own. */
+/* MPI_Alloc_mem is malloc() with an alignment. A table of the blocks lets MPI_Free_mem refuse an
+ * address that is none of them. */
 #include "api/call.h"
 #include "api_calls.h"
+#include "base/table.h"
 #include "comm/info.h"
-#include "transport/host_memory.h"
 
-#include <search.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-#define MAPPABLE_LEAST (4 * KIB)
+/* A block of this size holds a whole huge page of the usual 2 MiB, wherever it begins. */
+#define HUGE_PAGES_LEAST (4 * MIB)
 
-static void *private_blocks; /* a tree of the addresses that came from the C library */
+static struct table blocks; /* what malloc() returned, by the address that the program has */
 
-static int address_compare(const void *a, const void *b)
+/* The kernel copies between ranks faster from huge pages. Advising the partly used pages at both
+ * ends too lets it keep neighbouring blocks in one mapping. */
+static void prefer_huge_pages(char *block, size_t bytes)
 {
-    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+    size_t within = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
+    madvise(block - within, within + bytes, MADV_HUGEPAGE);
 }
 
 int api_alloc_mem(MPI_Aint size, MPI_Info info, void *baseptr)
@@ -28,26 +32,25 @@ int api_alloc_mem(MPI_Aint size, MPI_Info info, void *baseptr)
     int64_t alignment = info_get_integer(hints, "mpi_minimum_memory_alignment", 0);
     if (alignment < CACHE_LINE || alignment & (alignment - 1))
         alignment = CACHE_LINE;
-    uint64_t place;
-    void *memory = size >= MAPPABLE_LEAST && alignment <= sysconf(_SC_PAGESIZE)
-                       ? host_memory_allocate((size_t)size, &place)
-                       : NULL;
-    if (!memory) {
-        if (posix_memalign(&memory, (size_t)alignment, (size_t)MAX(size, 1)) != 0)
-            return fail(MPI_ERR_NO_MEM, "cannot allocate %lld bytes", (long long)size);
-        tsearch(memory, &private_blocks, address_compare);
-    }
-    *(void **)baseptr = memory;
+    /* posix_memalign() would split blocks in ways that keep the C library from reusing them. */
+    size_t bytes = (size_t)size + (size_t)alignment;
+    char *block = bytes <= PTRDIFF_MAX ? malloc(bytes) : NULL;
+    if (!block)
+        return fail(MPI_ERR_NO_MEM, "cannot allocate %lld bytes", (long long)size);
+    if (size >= HUGE_PAGES_LEAST)
+        prefer_huge_pages(block, bytes);
+    void *aligned = block + (-(uintptr_t)block & (size_t)(alignment - 1));
+    table_put(&blocks, (uintptr_t)aligned, block);
+    memcpy(baseptr, &aligned, sizeof aligned);
     return MPI_SUCCESS;
 }
 
 int api_free_mem(void *base)
 {
-    if (!base || host_memory_free(base))
-        return MPI_SUCCESS;
-    if (!tdelete(base, &private_blocks, address_compare))
+    void *block = table_remove(&blocks, (uintptr_t)base);
+    if (base && !block)
         return fail(MPI_ERR_BASE, "base is %p, which MPI_Alloc_mem did not give, or was freed",
                     base);
-    free(base);
+    free(block);
     return MPI_SUCCESS;
 }
