@@ -38,8 +38,10 @@ static struct {
 static void job_close(void)
 {
     bool together = runtime.whole_job_present && !runtime.closed;
-    if (together)
+    if (together) {
+        rma_finish();
         diagnose_finish();
+    }
     engine_begin_closing();
     if (together)
         coll_barrier(comm_job);

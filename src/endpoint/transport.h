@@ -52,6 +52,14 @@ struct transport {
                                    size_t offset, const void *from, size_t bytes,
                                    struct completion *completion);
 
+    /* Optional, for a network. Opens memory to read() and write() by every peer, until withdraw();
+     * it may decline. A write's completion means that the bytes are visible at the peer. Within a
+     * host nothing needs opening, and the key is 0. */
+    bool (*expose_window)(void *base, size_t bytes, struct remote_memory *memory, void **token);
+
+    /* Optional. Whether the peer would see a frame now without being woken. It is only a hint. */
+    bool (*attentive)(struct endpoint *peer);
+
     /* Sends what was kept back, and passes what has arrived to frame_deliver(). Returns whether
      * anything moved. It should stop delivering once `frames.enough` is set. */
     bool (*poll)(void);

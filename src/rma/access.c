@@ -1,7 +1,7 @@
 #include "rma/access.h"
 
-#include "rma/courier.h"
-#include "transport/shm/segment.h"
+#include "rma/direct.h"
+#include "rma/origin_queue.h"
 
 #include <stdlib.h>
 
@@ -9,20 +9,14 @@
  * being fetched and being combined. */
 enum { ACCUMULATE_STEP = 16 * 1024 };
 
-/* From here on, one system call beats two copies through a ring. */
-enum { DIRECT_LEAST = 4096 };
-
-/* So many system calls cost about as much as waking the helper of a rank that computes. */
-enum { SMALL_COPIES = 16 };
-
 struct access_request {
     struct request request;
-    int job_rank;
+    int process;
 };
 
 static void request_blocker(struct request *request, struct blocker *blocker)
 {
-    int peer = CONTAINER_OF(request, struct access_request, request)->job_rank;
+    int peer = CONTAINER_OF(request, struct access_request, request)->process;
     *blocker = (struct blocker){.cause = CAUSE_IN_FLIGHT, .peer = peer, .tag = ANY};
 }
 
@@ -31,14 +25,14 @@ static void request_destroy(struct request *request)
     free(CONTAINER_OF(request, struct access_request, request));
 }
 
-struct request *access_request(int job_rank)
+struct request *access_request(int process)
 {
     static const struct request_kind kind = {.blocker = request_blocker,
                                              .destroy = request_destroy};
     struct access_request *made = memory_allocate(sizeof *made);
     request_init(&made->request, &kind);
     request_activate(&made->request);
-    made->job_rank = job_rank;
+    made->process = process;
     return &made->request;
 }
 
@@ -77,7 +71,7 @@ static void accumulate_step(const struct access *access, const struct data *remo
         op_unpack(access->op, access->element, remote, done, operand, bytes);
 }
 
-static void accumulate_mapped(struct control *control, const struct access *access,
+static void accumulate_mapped(struct window_control *control, const struct access *access,
                               const struct data *remote)
 {
     int64_t step = remote->bytes;
@@ -116,47 +110,13 @@ ALWAYS_INLINE void access_mapped(struct target *target, const struct access *acc
     }
 }
 
-static bool is_attentive(const struct target *target)
-{
-    /* Relaxed: a stale answer only picks the slower of two paths. */
-    return atomic_load_explicit(&segment_area(boot_local_rank_of(target->job_rank))->attentive,
-                                memory_order_relaxed);
-}
-
-/* The kernel's copy between the ranks of a host. A dynamic window has a size of 0, and stays out:
- * only its owner knows what is attached. */
-static bool access_direct(const struct window *window, struct target *target,
-                          const struct access *access)
-{
-    const struct data *local = access->action == ACTION_PUT ? &access->origin : &access->result;
-    if (!target->control || target->member.size == 0 || access->action > ACTION_GET ||
-        local->type || access->remote.type || settings.bulk == BULK_PIPELINED)
-        return false;
-    if (access->remote.bytes < DIRECT_LEAST) {
-        /* In an active epoch the target will soon come to close it, and take a frame then. */
-        if (window->epoch < EPOCH_LOCK || target->small_copies == SMALL_COPIES ||
-            is_attentive(target))
-            return false;
-        target->small_copies++;
-    }
-    struct endpoint *peer = endpoint_of(target->job_rank);
-    struct remote_memory memory = {target->member.address, 0};
-    size_t offset = (uintptr_t)access->remote.base, bytes = (size_t)access->remote.bytes;
-    return TRANSPORT_DONE ==
-           (access->action == ACTION_PUT
-                ? peer->transport->write(peer, &memory, offset, local->base, bytes, NULL)
-                : peer->transport->read(peer, local->base, &memory, offset, bytes, NULL));
-}
-
-void access_perform(const struct window *window, struct target *target, const struct access *access,
-                    struct request *request)
+void access_perform(struct target *target, const struct access *access, struct request *request)
 {
     if (likely(target->mapped)) {
         access_mapped(target, access);
-    } else if (!access_direct(window, target, access)) {
-        courier_access(target, access, request);
-        return;
+        if (request)
+            request_complete(request);
+    } else if (!direct_access_start(target, access, request)) {
+        origin_queue_access(target, access, request);
     }
-    if (request)
-        request_complete(request);
 }

@@ -1,4 +1,4 @@
-/* Puts, gets and accumulates: by loads and stores, by direct copy, or through a courier. */
+/* Puts, gets and accumulates: by loads and stores, by direct access, or in frames. */
 #pragma once
 
 #include "datatype/op.h"
@@ -24,15 +24,14 @@ static inline bool access_sends_data(enum action action, const struct op *op)
 
 /* The epoch is open and the bytes lie within the target's window, as far as we can tell. `request`
  * may be NULL; it is active, and completes when our buffers are done with. */
-void access_perform(const struct window *window, struct target *target, const struct access *access,
-                    struct request *request);
+void access_perform(struct target *target, const struct access *access, struct request *request);
 
 /* A new active request for access_perform(). */
-struct request *access_request(int job_rank);
+struct request *access_request(int process);
 
 /* Every accumulate runs between these two, at the origin or at the target. The holder never waits
  * for anything, so spinning is safe even with the engine's lock held. */
-static inline void accumulate_begin(struct control *control)
+static inline void accumulate_begin(struct window_control *control)
 {
     /* Acquire: pairs with the release in accumulate_end(). */
     while (unlikely(atomic_exchange_explicit(&control->accumulating, true, memory_order_acquire)))
@@ -43,7 +42,7 @@ static inline void accumulate_begin(struct control *control)
                 sched_yield();
 }
 
-static inline void accumulate_end(struct control *control)
+static inline void accumulate_end(struct window_control *control)
 {
     atomic_store_explicit(&control->accumulating, false, memory_order_release);
 }

@@ -1,13 +1,9 @@
 #include "rma/epoch.h"
 
 #include "coll/coll.h"
-#include "rma/courier.h"
+#include "rma/direct.h"
 #include "rma/lock.h"
-
-static struct target *target_at(struct link *link)
-{
-    return CONTAINER_OF(link, struct target, link);
-}
+#include "rma/origin_queue.h"
 
 static int refuse(const struct window *window, const char *need)
 {
@@ -57,24 +53,46 @@ static int take_refusal(struct window *window)
 
 ALWAYS_INLINE void flush_target(struct target *target, bool local)
 {
+    if (!target->unsettled)
+        return;
     target->small_copies = 0;
-    if (target->courier)
-        (local ? courier_flush_local : courier_flush)(target);
+    if (target->queue)
+        (local ? origin_queue_flush_local : origin_queue_flush)(target);
+    direct_access_flush(target);
+}
+
+static struct target *unsettled_at(struct link *link)
+{
+    return CONTAINER_OF(link, struct target, unsettled_link);
+}
+
+static void forget_settled(struct window *window)
+{
+    LIST_EACH_SAFE (link, &window->unsettled) {
+        struct target *target = unsettled_at(link);
+        if (list_empty(&target->in_flight) && (!target->queue || origin_queue_is_flushed(target))) {
+            list_remove(&window->unsettled, link);
+            target->unsettled = false;
+        }
+    }
+}
+
+/* Other threads run while this one waits, so only the last to finish takes targets off the list. */
+static void settle(struct window *window, bool local)
+{
+    window->settling++;
+    LIST_EACH (link, &window->unsettled)
+        if (!local && unsettled_at(link)->queue)
+            origin_queue_begin_flush(unsettled_at(link));
+    LIST_EACH (link, &window->unsettled)
+        flush_target(unsettled_at(link), local);
+    if (--window->settling == 0)
+        forget_settled(window);
 }
 
 void epoch_settle(struct window *window)
 {
-    LIST_EACH (link, &window->reached)
-        if (target_at(link)->courier)
-            courier_begin_flush(target_at(link));
-    LIST_EACH (link, &window->reached)
-        flush_target(target_at(link), false);
-}
-
-static void settle_locally(struct window *window)
-{
-    LIST_EACH (link, &window->reached)
-        flush_target(target_at(link), true);
+    settle(window, false);
 }
 
 struct meeting {
@@ -91,10 +109,10 @@ static bool all_arrived(void *argument)
 
 static void meet_on_host(struct window *window)
 {
-    struct meeting meeting = {&window_target(window, 0)->control->arrivals,
+    struct meeting meeting = {&window->host.controls[0].arrivals,
                               ++window->fences * (uint64_t)window->comm->size};
     if (atomic_fetch_add(meeting.arrivals, 1) + 1 == meeting.everyone)
-        window_wake_host(window);
+        window_host_wake(&window->host, window->comm);
     else
         rma_wait(all_arrived, &meeting, CAUSE_STRAGGLER, ANY, true);
 }
@@ -140,7 +158,7 @@ int epoch_post(struct window *window, const struct group *origins, bool checks)
         if (origin->rank == window->comm->rank)
             origin->posts++;
         else
-            courier_signal(origin, ACTION_POST);
+            origin_queue_signal(origin, ACTION_POST);
     }
     return MPI_SUCCESS;
 }
@@ -160,12 +178,18 @@ int epoch_start(struct window *window, struct group *targets, bool checks)
     for (int rank = 0; rank < targets->size; rank++) {
         struct target *target = target_in(window, targets, rank);
         if (checks) {
-            rma_wait(has_posted, target, CAUSE_STRAGGLER, target->job_rank, false);
+            rma_wait(has_posted, target, CAUSE_STRAGGLER, target->process, false);
             target->posts--;
         }
         target->open = true;
     }
     return MPI_SUCCESS;
+}
+
+static void signal_completion(struct target *target)
+{
+    direct_access_flush(target); /* frames keep their order, but may overtake a direct access */
+    origin_queue_signal(target, ACTION_COMPLETE);
 }
 
 int epoch_complete(struct window *window)
@@ -178,12 +202,12 @@ int epoch_complete(struct window *window)
         if (target->rank == window->comm->rank)
             window->completions_due--;
         else
-            courier_signal(target, ACTION_COMPLETE);
+            signal_completion(target);
     }
     if (window->flavor == FLAVOR_DYNAMIC)
         epoch_settle(window);
     else
-        settle_locally(window);
+        settle(window, true);
     group_release(window->started);
     window->epoch = EPOCH_NONE;
     return take_refusal(window);
@@ -246,15 +270,23 @@ int epoch_unlock(struct window *window, int rank)
     return take_refusal(window);
 }
 
+static void admit_to_lock_all(struct window *window, struct target *target)
+{
+    if (window->lock_all_checks)
+        window_lock_acquire(target, LOCK_SHARED);
+    if (!target->open) /* another thread may have been waiting for the same lock */
+        list_append(&window->admitted, &target->admitted_link);
+    target->open = true;
+}
+
 int epoch_lock_all(struct window *window, bool checks)
 {
     TRY(require_no_access(window));
     window->epoch = EPOCH_LOCK_ALL;
     window->lock_all_checks = checks;
     /* The program may load and store within the host. Other ranks are locked when first used. */
-    for (int rank = 0; checks && rank < window->comm->size; rank++)
-        if (window_shares_host_with(window, rank))
-            window_lock_acquire(window_target(window, rank), LOCK_SHARED);
+    for (int i = 0; checks && i < window->host.count; i++)
+        admit_to_lock_all(window, window_target(window, window->host.ranks[i]));
     return MPI_SUCCESS;
 }
 
@@ -262,8 +294,8 @@ int epoch_unlock_all(struct window *window)
 {
     if (window->epoch != EPOCH_LOCK_ALL)
         return refuse(window, "an epoch opened by MPI_Win_lock_all");
-    LIST_EACH (link, &window->reached) {
-        struct target *target = target_at(link);
+    for (struct link *link; (link = list_pop(&window->admitted));) {
+        struct target *target = CONTAINER_OF(link, struct target, admitted_link);
         target->open = false;
         window_lock_release(window, target);
     }
@@ -280,9 +312,7 @@ int epoch_admit_slowly(struct window *window, struct target *target)
         window->epoch = EPOCH_FENCE;
         return MPI_SUCCESS;
     case EPOCH_LOCK_ALL:
-        if (window->lock_all_checks)
-            window_lock_acquire(target, LOCK_SHARED);
-        target->open = true;
+        admit_to_lock_all(window, target);
         return MPI_SUCCESS;
     case EPOCH_NONE:
         return refuse(window, "MPI_Win_fence, MPI_Win_start or a lock first");
@@ -302,7 +332,7 @@ OUT_OF_LINE int epoch_flush(struct window *window, int rank, bool local)
             TRY(require_locked(target));
         flush_target(target, local);
     } else if (!window->all_mapped) {
-        (local ? settle_locally : epoch_settle)(window);
+        settle(window, local);
     }
     epoch_sync(window);
     return take_refusal(window);

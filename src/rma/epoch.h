@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "boot/boot.h"
 #include "rma/window.h"
 
 int epoch_fence(struct window *window, bool last);
@@ -38,7 +39,7 @@ ALWAYS_INLINE void epoch_sync(struct window *window)
 /* The short path of epoch_flush(), for a rank that we have only loaded from and stored to. */
 ALWAYS_INLINE bool epoch_try_flush(struct window *window, int rank)
 {
-    const struct target *target = window->targets[rank];
+    const struct target *target = window_known_target(window, rank);
     if (unlikely(!target || !target->open || !target->mapped_bytes || window->epoch < EPOCH_LOCK))
         return false;
     epoch_sync(window);
@@ -47,7 +48,7 @@ ALWAYS_INLINE bool epoch_try_flush(struct window *window, int rank)
 
 int epoch_require_closed(const struct window *window);
 
-/* Waits until every frame that we issued has been applied. */
+/* Waits until every operation that we issued has been applied. */
 void epoch_settle(struct window *window);
 
 int epoch_admit_slowly(struct window *window, struct target *target);

@@ -3,8 +3,10 @@
 #include "rma/lock.h"
 
 #include "base/clock.h"
+#include "boot/boot.h"
 #include "endpoint/outbox.h"
-#include "rma/courier.h"
+#include "rma/direct.h"
+#include "rma/origin_queue.h"
 
 /* `holders` is this, or the number of shared holders. */
 enum { EXCLUSIVE_HOLDER = 1 << 30 };
@@ -18,7 +20,7 @@ static uint32_t weight_of(enum lock_type type)
     return type == LOCK_EXCLUSIVE ? EXCLUSIVE_HOLDER : 1;
 }
 
-static bool try_take(struct control *control, enum lock_type type)
+static bool try_take(struct window_control *control, enum lock_type type)
 {
     uint32_t holders = atomic_load(&control->holders);
     while (holders < (type == LOCK_EXCLUSIVE ? 1 : EXCLUSIVE_HOLDER))
@@ -27,19 +29,38 @@ static bool try_take(struct control *control, enum lock_type type)
     return false;
 }
 
-static bool writers_go_first(struct control *control, enum lock_type type)
+static bool writers_wait(struct window_control *control)
 {
-    return type == LOCK_SHARED && atomic_load(&control->writers_waiting) > 0;
+    return atomic_load(&control->first_ticket) != atomic_load(&control->next_ticket);
+}
+
+/* Writers that cannot have the lock at once take tickets, and get it in that order. */
+static uint32_t ticket_take(struct window_control *control)
+{
+    uint32_t ticket = atomic_fetch_add(&control->next_ticket, 1);
+    if (ticket == atomic_load(&control->first_ticket))
+        atomic_store(&control->writers_since, clock_now());
+    return ticket;
+}
+
+/* The next writer needs no waking when its turn comes: the release of the lock will do that. */
+static bool writer_tries(struct window_control *control, uint32_t ticket)
+{
+    if (atomic_load(&control->first_ticket) != ticket || !try_take(control, LOCK_EXCLUSIVE))
+        return false;
+    atomic_store(&control->writers_since, clock_now());
+    atomic_store(&control->first_ticket, ticket + 1);
+    return true;
 }
 
 /* A reader lets one waiting writer go first, or a stream of readers would starve them. But readers
  * cannot simply queue: those that hold the lock may be waiting for this one, in a barrier say. So
  * they pause for the first half of each doubling of the writer's wait. The pauses grow until the
  * holders drain in one, and readers still have half of the time. */
-static bool must_give_way(struct control *control, enum lock_type type, int64_t since)
+static bool must_give_way(struct window_control *control, int64_t since)
 {
     int64_t writers_since = atomic_load(&control->writers_since);
-    if (!writers_go_first(control, type) || writers_since > since)
+    if (!writers_wait(control) || writers_since > since)
         return false;
     int64_t now = clock_now(), waited = now - writers_since, doubling = FIRST_PAUSE;
     while (2 * doubling <= waited)
@@ -47,22 +68,13 @@ static bool must_give_way(struct control *control, enum lock_type type, int64_t 
     return waited < doubling + doubling / 2 && now - since < LONGEST_PAUSE;
 }
 
-static void count_waiter(struct control *control, _Atomic uint32_t *waiting, enum lock_type type,
-                         int change)
-{
-    atomic_fetch_add(waiting, (uint32_t)change);
-    if (type == LOCK_EXCLUSIVE &&
-        (atomic_fetch_add(&control->writers_waiting, (uint32_t)change) == 0 || change < 0))
-        atomic_store(&control->writers_since, clock_now());
-}
-
 /* Returns whether the owner now has askers to serve. */
-static bool give_back(struct window *window, struct control *control, enum lock_type type)
+static bool give_back(struct window *window, struct window_control *control, enum lock_type type)
 {
     if (atomic_fetch_sub(&control->holders, weight_of(type)) != weight_of(type))
         return false;
     if (atomic_load(&control->mappers_waiting) > 0)
-        window_wake_host(window);
+        window_host_wake(&window->host, window->comm);
     return atomic_load(&control->askers_waiting) > 0;
 }
 
@@ -88,24 +100,39 @@ static void set_retry(struct window *window, bool due)
     window->retry_due = due;
 }
 
+static struct list *askers_for(struct window *window, enum lock_type type)
+{
+    return type == LOCK_EXCLUSIVE ? &window->writers : &window->readers;
+}
+
+static struct target *first_asker(struct window *window, enum lock_type type)
+{
+    struct link *first = askers_for(window, type)->first;
+    return first ? CONTAINER_OF(first, struct target, asker_link) : NULL;
+}
+
+static void grant_to(struct window *window, struct target *asker)
+{
+    list_remove(askers_for(window, asker->asks_for), &asker->asker_link);
+    atomic_fetch_sub(&window->control->askers_waiting, 1);
+    asker->was_given = asker->asks_for;
+    asker->asks_for = LOCK_NONE;
+    struct grant grant = {.kind = FRAME_GRANT, .window = window_id(window)};
+    frame_send(endpoint_of(asker->process), &grant, sizeof grant, NULL, 0);
+}
+
+/* Readers come first: they have given way to one writer, and would starve behind a line of them.
+ * Whoever cannot be served holds up those behind it, so the cost follows the number of grants. */
 void window_lock_serve_askers(struct window *window)
 {
-    struct control *control = window->control;
-    bool retry = false;
-    LIST_EACH_SAFE (link, &window->askers) {
-        struct target *asker = CONTAINER_OF(link, struct target, asker_link);
-        if (must_give_way(control, asker->asks_for, asker->asked_at)) {
-            retry = atomic_load(&control->holders) < EXCLUSIVE_HOLDER;
-        } else if (try_take(control, asker->asks_for)) {
-            list_remove(&window->askers, link);
-            count_waiter(control, &control->askers_waiting, asker->asks_for, -1);
-            asker->was_given = asker->asks_for;
-            asker->asks_for = LOCK_NONE;
-            struct grant grant = {.kind = FRAME_GRANT, .window = asker->member.handle};
-            frame_send(endpoint_of(asker->job_rank), &grant, sizeof grant, NULL, 0);
-        }
-    }
-    set_retry(window, retry);
+    struct window_control *control = window->control;
+    struct target *reader, *writer = first_asker(window, LOCK_EXCLUSIVE);
+    while ((reader = first_asker(window, LOCK_SHARED)) &&
+           !must_give_way(control, reader->asked_at) && try_take(control, LOCK_SHARED))
+        grant_to(window, reader);
+    if (writer && writer_tries(control, writer->ticket))
+        grant_to(window, writer);
+    set_retry(window, reader && atomic_load(&control->holders) < EXCLUSIVE_HOLDER);
 }
 
 bool window_lock_serve_request(struct window *window, struct target *sender, enum lock_type type)
@@ -114,8 +141,10 @@ bool window_lock_serve_request(struct window *window, struct target *sender, enu
         return false;
     sender->asks_for = type;
     sender->asked_at = clock_now();
-    list_append(&window->askers, &sender->asker_link);
-    count_waiter(window->control, &window->control->askers_waiting, type, 1);
+    list_append(askers_for(window, type), &sender->asker_link);
+    atomic_fetch_add(&window->control->askers_waiting, 1);
+    if (type == LOCK_EXCLUSIVE)
+        sender->ticket = ticket_take(window->control);
     window_lock_serve_askers(window);
     return true;
 }
@@ -141,28 +170,38 @@ void window_lock_take_grant(struct endpoint *from, const void *frame, size_t byt
     target->granted = true;
 }
 
-struct attempt {
-    struct target *target;
-    int64_t since;
+struct lock_attempt {
+    struct window_control *control;
+    int64_t since;   /* of a reader */
+    uint32_t ticket; /* of a writer */
 };
 
-static bool attempt_succeeds(void *argument)
+static bool reader_succeeds(void *argument)
 {
-    const struct attempt *attempt = argument;
-    struct target *target = attempt->target;
-    return !must_give_way(target->control, target->lock, attempt->since) &&
-           try_take(target->control, target->lock);
+    const struct lock_attempt *attempt = argument;
+    return !must_give_way(attempt->control, attempt->since) &&
+           try_take(attempt->control, LOCK_SHARED);
+}
+
+static bool writer_succeeds(void *argument)
+{
+    const struct lock_attempt *attempt = argument;
+    return writer_tries(attempt->control, attempt->ticket);
+}
+
+static COLD void wait_for_mapped(struct window_control *control, enum lock_type type)
+{
+    bool writes = type == LOCK_EXCLUSIVE;
+    atomic_fetch_add(&control->mappers_waiting, 1);
+    struct lock_attempt attempt = {control, clock_now(), writes ? ticket_take(control) : 0};
+    rma_wait(writes ? writer_succeeds : reader_succeeds, &attempt, CAUSE_STRAGGLER, ANY, true);
+    atomic_fetch_sub(&control->mappers_waiting, 1);
 }
 
 static void take_mapped(struct target *target)
 {
-    struct control *control = target->control;
-    if (writers_go_first(control, target->lock) || !try_take(control, target->lock)) {
-        struct attempt attempt = {target, clock_now()};
-        count_waiter(control, &control->mappers_waiting, target->lock, 1);
-        rma_wait(attempt_succeeds, &attempt, CAUSE_STRAGGLER, ANY, true);
-        count_waiter(control, &control->mappers_waiting, target->lock, -1);
-    }
+    if (writers_wait(target->control) || !try_take(target->control, target->lock))
+        wait_for_mapped(target->control, target->lock);
     target->granted = true;
 }
 
@@ -178,10 +217,11 @@ void window_lock_acquire(struct target *target, enum lock_type type)
         if (target->control)
             take_mapped(target);
         else
-            courier_signal(target,
-                           type == LOCK_SHARED ? ACTION_LOCK_SHARED : ACTION_LOCK_EXCLUSIVE);
+            origin_queue_signal(target,
+                                type == LOCK_SHARED ? ACTION_LOCK_SHARED : ACTION_LOCK_EXCLUSIVE);
     }
-    rma_wait(is_granted, target, CAUSE_STRAGGLER, target->job_rank, false);
+    if (!target->granted)
+        rma_wait(is_granted, target, CAUSE_STRAGGLER, target->process, false);
 }
 
 void window_lock_release(struct window *window, struct target *target)
@@ -191,16 +231,18 @@ void window_lock_release(struct window *window, struct target *target)
         return;
     target->lock = LOCK_NONE;
     target->granted = false;
+    if (target->unsettled)
+        direct_access_flush(target);
     if (!target->control) {
-        courier_signal(target, ACTION_UNLOCK);
+        origin_queue_signal(target, ACTION_UNLOCK);
         return;
     }
-    if (target->courier)
-        courier_flush(target);
+    if (target->queue)
+        origin_queue_flush(target);
     if (!give_back(window, target->control, type))
         return;
     if (target->control == window->control)
         window_lock_serve_askers(window);
     else
-        courier_signal(target, ACTION_LOCK_FREED);
+        origin_queue_signal(target, ACTION_LOCK_FREED);
 }

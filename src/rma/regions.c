@@ -1,53 +1,68 @@
 #include "rma/regions.h"
 
-#include <string.h>
+#include <search.h>
+#include <stdlib.h>
 
-/* How many regions begin at or before `address`. */
-static size_t count_up_to(const struct regions *regions, uintptr_t address)
+/* Regions that overlap compare equal. */
+static int region_compare(const void *left, const void *right)
 {
-    size_t low = 0, high = regions->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (regions->all[middle].begin <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const struct region *a = left, *b = right;
+    return a->end <= b->begin ? -1 : b->end <= a->begin;
+}
+
+static struct region *region_overlapping(const struct regions *regions, struct region range)
+{
+    struct region **found = tfind(&range, &regions->tree, region_compare);
+    return found ? *found : NULL;
+}
+
+static struct region *region_at(const struct regions *regions, uintptr_t address)
+{
+    return region_overlapping(regions, (struct region){address, address + 1});
 }
 
 bool regions_add(struct regions *regions, struct region region)
 {
-    size_t at = count_up_to(regions, region.begin);
-    if ((at > 0 && regions->all[at - 1].end > region.begin) ||
-        (at < regions->count && regions->all[at].begin < region.end))
-        return false;
-    if (regions->count == regions->capacity) {
-        regions->capacity = 2 * regions->capacity + 4;
-        regions->all = memory_resize(regions->all, regions->capacity * sizeof region);
+    if (region.begin == region.end) {
+        uintptr_t count = (uintptr_t)table_get(&regions->empty, region.begin);
+        table_put(&regions->empty, region.begin, (void *)(count + 1));
+        return true;
     }
-    memmove(&regions->all[at + 1], &regions->all[at], (regions->count++ - at) * sizeof region);
-    regions->all[at] = region;
+    if (region_overlapping(regions, region))
+        return false;
+    tsearch(memory_copy_of(&region, sizeof region), &regions->tree, region_compare);
     return true;
 }
 
 bool regions_remove(struct regions *regions, uintptr_t begin)
 {
-    size_t after = count_up_to(regions, begin);
-    if (after == 0 || regions->all[after - 1].begin != begin)
+    uintptr_t count = (uintptr_t)table_remove(&regions->empty, begin);
+    if (count > 1)
+        table_put(&regions->empty, begin, (void *)(count - 1));
+    if (count > 0)
+        return true;
+    struct region *region = region_at(regions, begin);
+    if (!region || region->begin != begin)
         return false;
-    memmove(&regions->all[after - 1], &regions->all[after],
-            (regions->count-- - after) * sizeof(struct region));
+    tdelete(region, &regions->tree, region_compare);
+    free(region);
     return true;
 }
 
 bool regions_cover(const struct regions *regions, struct region range)
 {
-    size_t next = count_up_to(regions, range.begin);
-    if (next == 0)
-        return false;
-    uintptr_t reach = regions->all[next - 1].end;
-    while (reach < range.end && next < regions->count && regions->all[next].begin == reach)
-        reach = regions->all[next++].end;
-    return reach >= range.end;
+    while (range.begin < range.end) {
+        const struct region *region = region_at(regions, range.begin);
+        if (!region)
+            return false;
+        range.begin = region->end;
+    }
+    return true;
+}
+
+void regions_clear(struct regions *regions)
+{
+    tdestroy(regions->tree, free);
+    regions->tree = NULL;
+    table_clear(&regions->empty);
 }

@@ -1,22 +1,25 @@
-/* The memory attached to a dynamic window: ranges of addresses, sorted and never overlapping. */
+/* The memory attached to a dynamic window: ranges of addresses that never overlap. All zeroes is an
+ * empty set. Adding, removing and looking up take a time logarithmic in their number. */
 #pragma once
 
-#include "base/base.h"
+#include "base/table.h"
 
 struct region {
     uintptr_t begin, end;
 };
 
 struct regions {
-    struct region *all;
-    size_t count, capacity;
+    void *tree;
+    struct table empty; /* how many regions of no bytes begin at each address */
 };
 
-/* False if it would overlap another. */
+/* False if it would overlap another. A region of no bytes overlaps nothing. */
 bool regions_add(struct regions *regions, struct region region);
 
-/* False if none begins there. */
+/* False if none begins there. If several do, one of no bytes is removed first. */
 bool regions_remove(struct regions *regions, uintptr_t begin);
 
 /* Whether every address of a range that is not empty lies in some region. */
 bool regions_cover(const struct regions *regions, struct region range);
+
+void regions_clear(struct regions *regions);

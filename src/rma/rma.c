@@ -1,17 +1,25 @@
 #include "rma/rma.h"
 
+#include "rma/epoch.h"
 #include "rma/wire.h"
 
 void rma_start(void)
 {
     frame_register(FRAME_CHUNK, sizeof(struct chunk), serve_chunk);
-    frame_register(FRAME_ANSWER, sizeof(struct answer), courier_take_answer);
+    frame_register(FRAME_ANSWER, sizeof(struct answer), origin_queue_take_answer);
     frame_register(FRAME_GRANT, sizeof(struct grant), window_lock_take_grant);
+    frame_register(FRAME_DESCRIPTION, sizeof(struct window_description), target_take_description);
 }
 
-struct window *wire_window(struct endpoint *from, uint32_t handle)
+void rma_finish(void)
 {
-    struct window *window = handle_find(HANDLE_WIN, handle);
+    TABLE_EACH (entry, &windows)
+        epoch_settle(entry->value);
+}
+
+struct window *wire_window(struct endpoint *from, uint64_t id)
+{
+    struct window *window = table_get(&windows, id);
     if (!window)
         frame_refuse(from, "a one-sided frame for a window that does not exist");
     return window;

@@ -120,6 +120,11 @@ static bool run_in_range(const struct window *window, const struct run *run)
     if (window->flavor != FLAVOR_DYNAMIC)
         return window_covers(window, run->offset, run->length) &&
                window_covers(window, last, run->length);
+    /* The pieces usually lie in one region, and then one search is enough. */
+    int64_t low = MIN(run->offset, last), span;
+    if (low >= 0 && !__builtin_add_overflow(MAX(run->offset, last) - low, run->length, &span) &&
+        window_covers(window, low, span))
+        return true;
     for (int64_t index = 0; index < run->count; index++)
         if (!window_covers(window, run->offset + index * run->stride, run->length))
             return false;
@@ -184,7 +189,8 @@ static bool serve_access(struct endpoint *from, const struct chunk *chunk, size_
                             .position = chunk->position,
                             .fetched = fetches ? (uint32_t)order.bytes : 0};
     if (!in_range(&order)) {
-        answer.refused_window = wire_sender(from, order.window)->member.handle;
+        answer.refused = true;
+        answer.window = chunk->window;
         frame_send(from, &answer, sizeof answer, NULL, 0);
         return true;
     }
@@ -212,6 +218,9 @@ static void serve_signal(struct endpoint *from, const struct chunk *chunk)
         break;
     case ACTION_LOCK_FREED:
         window_lock_serve_askers(window);
+        break;
+    case ACTION_DESCRIBE:
+        allowed = target_serve_description(sender);
         break;
     case ACTION_POST:
         sender->posts++;

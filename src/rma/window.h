@@ -1,104 +1,68 @@
 /* Windows: memory that a group of ranks has opened to one another.
  *
- * An origin reaches a target's memory by loads and stores if it could map it, and otherwise by
- * frames, which a courier sends. Likewise, and independently, it reaches the target's control
- * block. */
+ * An origin reaches a target's memory by loads and stores if it is mapped (host.h), else by the
+ * transport's direct access (direct.h), else by frames (origin_queue.h).
+ *
+ * Invariant: a rank keeps something for another only if they share a host, or if one has addressed
+ * the other. Nothing here grows with the size of the communicator. */
 #pragma once
 
-#include "boot/boot.h"
-#include "comm/comm.h"
+#include "rma/host.h"
 #include "rma/regions.h"
+#include "rma/target.h"
+#include "rma/wait.h"
 
-#include <stdalign.h>
-#include <stdatomic.h>
-
-struct courier;
 struct info;
 
 enum flavor { FLAVOR_CREATED, FLAVOR_ALLOCATED, FLAVOR_SHARED, FLAVOR_DYNAMIC };
 
-/* One for each rank of a window, in memory that the host's other ranks can map. */
-struct control {
-    /* The lock of passive-target epochs: see lock.c. */
-    alignas(CACHE_LINE) _Atomic uint32_t holders;
-    _Atomic uint32_t writers_waiting, mappers_waiting, askers_waiting;
-    _Atomic int64_t writers_since; /* when the first began to wait, or the latest got the lock */
-    /* Set while anyone accumulates into this rank's memory, by whichever path. */
-    alignas(CACHE_LINE) _Atomic bool accumulating;
-    /* Rank 0's counts the arrivals at fences, if the whole window is on one host. */
-    alignas(CACHE_LINE) _Atomic uint64_t arrivals;
-};
-
-/* What each rank tells the others when the window is made. */
-struct member {
-    int64_t size, displacement_unit;
-    uint64_t address;
-    uint64_t place, control_place; /* in the host's memory */
-    uint32_t handle;
-    bool mappable;
-    bool out_of_memory;
-    bool apart; /* asked for alloc_shared_noncontig */
-};
-
-enum lock_type { LOCK_NONE, LOCK_SHARED, LOCK_EXCLUSIVE };
-
-/* Our dealings with one rank of the window; made on first use. */
-struct target {
-    struct member member;
-    int rank, job_rank;
-    bool mapped; /* its memory is at `base` */
-    bool open;   /* a lock or MPI_Win_start has given us access */
-    char *base;
-    int64_t mapped_bytes;    /* from `base`; 0 unless mapped */
-    struct control *control; /* NULL if only frames reach it */
-    struct courier *courier; /* NULL until the first frame */
-    uint64_t issued;         /* the courier's position after our latest operation */
-    int small_copies;        /* by the kernel, since we last waited for this rank */
-    struct link link;        /* in the window's `reached` */
-
-    enum lock_type lock; /* that we hold or wait for; LOCK_NONE under MPI_MODE_NOCHECK */
-    bool locked;         /* between our MPI_Win_lock and MPI_Win_unlock */
-    bool granted;
-    int posts; /* its calls of MPI_Win_post that no MPI_Win_start of ours has used */
-
-    /* That rank's own request for our lock, if it came in a frame. */
-    enum lock_type asks_for, was_given;
-    int64_t asked_at;
-    struct link asker_link;
-};
+static inline bool flavor_allocates(enum flavor flavor)
+{
+    return flavor == FLAVOR_ALLOCATED || flavor == FLAVOR_SHARED;
+}
 
 /* After a fence, no epoch has begun until an operation says so. */
 enum epoch { EPOCH_NONE, EPOCH_AFTER_FENCE, EPOCH_FENCE, EPOCH_START, EPOCH_LOCK, EPOCH_LOCK_ALL };
 
 struct window {
     struct error_target target;
-    struct comm *comm; /* a private duplicate */
+    struct comm *comm;    /* a private duplicate, whose id names the window in frames */
+    struct table targets; /* by rank */
     enum flavor flavor;
-    char *base;
-    int64_t size;
-    struct control *control;
-    struct member *members;
-    struct target **targets; /* by rank; NULL until used */
-    struct list reached;
-    struct regions attached; /* of a dynamic window */
-    bool maps_host;          /* ranks of this host may map one another */
-    bool one_host;           /* and there are no others */
-    bool all_mapped;         /* so that no operation needs a frame */
-    void *allocation;        /* ours to free, or NULL */
-    char *whole;             /* a contiguous shared window, mapped in one piece; or NULL */
-    int64_t whole_bytes;
+    bool one_host;   /* every rank shares our block */
+    bool all_mapped; /* and their memory is in it, so no operation needs a frame */
 
     enum epoch epoch;      /* of access */
     int locks;             /* held in EPOCH_LOCK */
     bool lock_all_checks;  /* EPOCH_LOCK_ALL takes locks */
+    struct list admitted;  /* the targets that EPOCH_LOCK_ALL has opened */
     struct group *started; /* the targets of EPOCH_START */
     bool exposed;          /* between MPI_Win_post and MPI_Win_wait */
     int completions_due;
     uint64_t fences;
     int syncs_until_poll;
-    int refused_by; /* a rank that found an operation out of range, or -1 */
+    int refused_by;        /* a rank that found an operation out of range, or -1 */
+    struct list unsettled; /* targets that may have operations of ours in flight */
+    int settling;          /* threads that are walking that list */
 
-    struct list askers; /* targets that wait for our lock, oldest first */
+    char *base;
+    int64_t size, displacement_unit;
+    bool uniform;               /* every rank gave the same size and displacement unit */
+    int first_rank_with_memory; /* or 0 */
+    struct window_host host;
+    struct window_control *control; /* ours */
+    struct regions attached;        /* of a dynamic window */
+
+    /* Our memory, once a network has been asked to open it to direct access. */
+    struct {
+        const struct transport *transport;
+        bool open;
+        struct remote_memory memory;
+        void *token;
+    } exposure;
+
+    /* Ranks that have asked for our lock in a frame and still wait, oldest first. */
+    struct list writers, readers;
     struct task retry_askers;
     bool retry_due;
 
@@ -114,33 +78,31 @@ struct window_plan {
     const struct info *info;
 };
 
+/* Every window of this process, by its id. */
+extern struct table windows;
+
+static inline uint64_t window_id(const struct window *window)
+{
+    return window->comm->id;
+}
+
 /* Collective, and fails on every rank or on none. */
 int window_create(const struct window_plan *plan, struct comm *comm, struct window **made);
 
 /* Collective. No epoch is open, and the attributes are gone. */
 void window_free(struct window *window);
 
-COLD struct target *window_reach(struct window *window, int rank);
+/* NULL if we have had no dealings with that rank, or if there is no such rank. */
+static inline struct target *window_known_target(const struct window *window, int rank)
+{
+    return table_get(&window->targets, (uint64_t)rank);
+}
 
 static inline struct target *window_target(struct window *window, int rank)
 {
-    return likely(window->targets[rank]) ? window->targets[rank] : window_reach(window, rank);
+    struct target *target = window_known_target(window, rank);
+    return likely(target) ? target : target_new(window, rank);
 }
-
-static inline bool window_shares_host_with(const struct window *window, int rank)
-{
-    return rank == window->comm->rank ||
-           (window->maps_host &&
-            boot_local_rank_of(group_job_rank(window->comm->group, rank)) >= 0);
-}
-
-/* Wakes the window's sleeping ranks on this host, after a change to a control block. */
-void window_wake_host(const struct window *window);
 
 /* Whether an origin may touch these bytes, counted from our base. */
 bool window_covers(const struct window *window, int64_t offset, int64_t bytes);
-
-/* Waits until `done(argument)`, for which the job rank `peer` (or -1) is to blame. `mapped` says
- * that the change will come through shared memory. Once true, `done` is not called again. */
-void rma_wait(bool (*done)(void *argument), void *argument, enum cause cause, int peer,
-              bool mapped);

@@ -7,7 +7,7 @@
 #include "endpoint/frame.h"
 #include "rma/window.h"
 
-enum { FRAME_CHUNK = FRAMES_RMA, FRAME_ANSWER, FRAME_GRANT };
+enum { FRAME_CHUNK = FRAMES_RMA, FRAME_ANSWER, FRAME_GRANT, FRAME_DESCRIPTION };
 
 enum action {
     ACTION_PUT,
@@ -21,6 +21,7 @@ enum action {
     ACTION_LOCK_EXCLUSIVE,
     ACTION_UNLOCK,
     ACTION_LOCK_FREED, /* by a rank that maps it, while others wait for it through frames */
+    ACTION_DESCRIBE,
     ACTION_POST,
     ACTION_COMPLETE,
 };
@@ -37,34 +38,46 @@ struct run {
     uint32_t length, count;
 };
 
-enum { CHUNK_RUNS = 128, CHUNK_BYTES = 64 * 1024 };
+enum { CHUNK_RUNS = 128, CHUNK_BYTES = 64 * 1024, POSITION_BITS = 23 };
 
 /* After the runs come the origin's packed bytes, if the action has any, and then the value that a
  * compare-and-swap expects. */
 struct chunk {
     uint8_t kind, action, op, element;
-    uint32_t window;   /* the target's handle */
-    uint32_t position; /* the low bits of the courier's, after this chunk */
-    uint16_t run_count;
-    uint16_t wants_answer;
+    uint32_t position : POSITION_BITS; /* the low bits of the origin's queue's, after this chunk */
+    uint32_t wants_answer : 1, run_count : 8;
+    uint64_t window;
     struct run runs[];
 };
 
 /* Acknowledges a chunk and all before it. The `fetched` bytes follow, unless it was refused. */
 struct answer {
-    uint8_t kind, unused[3];
-    uint32_t refused_window; /* the origin's handle if the chunk was out of range, or 0 */
+    uint8_t kind;
+    uint8_t refused; /* the chunk was out of range */
+    uint8_t unused[6];
     uint32_t position;
     uint32_t fetched;
+    uint64_t window; /* if it was refused */
 };
 
 struct grant {
-    uint8_t kind, unused[3];
-    uint32_t window; /* the origin's handle */
+    uint8_t kind, unused[7];
+    uint64_t window;
+};
+
+/* Answers ACTION_DESCRIBE. */
+struct window_description {
+    uint8_t kind;
+    uint8_t exposed; /* the transport that carries this frame can reach `memory` */
+    uint8_t unused[6];
+    uint64_t window;
+    int64_t size, displacement_unit;
+    struct remote_memory memory;
 };
 
 /* The window that a frame names, and its sender there. Both refuse the frame if there is none. */
-struct window *wire_window(struct endpoint *from, uint32_t handle);
+struct window *wire_window(struct endpoint *from, uint64_t id);
 struct target *wire_sender(struct endpoint *from, struct window *window);
 
-frame_handler serve_chunk, courier_take_answer, window_lock_take_grant;
+frame_handler serve_chunk, origin_queue_take_answer, window_lock_take_grant,
+    target_take_description;

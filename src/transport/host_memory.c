@@ -1,5 +1,10 @@
+/* Behind the ranks' areas, the memfd is divided into slabs. A rank claims whole slabs, and cuts
+ * them into places whose sizes are powers of two. The file is sparse, so rounding up costs nothing,
+ * and a freed place fits any later block of its size class. */
 #include "transport/host_memory.h"
 
+#include "base/settings.h"
+#include "base/table.h"
 #include "boot/boot.h"
 #include "transport/shm/segment.h"
 
@@ -8,30 +13,36 @@
 #include <search.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/sysinfo.h>
 #include <unistd.h>
 
-struct allocation {
-    char *base;
-    size_t bytes;
+#define SLAB_BYTES ((uint64_t)2 * MIB)
+enum { SIZE_CLASSES = 56 };
+
+struct host_block {
     uint64_t place;
+    size_t bytes;
+    struct host_block *next_freed;
 };
 
-static void *allocations; /* a tree, by address */
+static struct size_class {
+    struct host_block *freed;
+    uint64_t next, end; /* the places in our latest slab that were never used */
+} size_classes[SIZE_CLASSES];
 
-/* Ranges that overlap compare equal. */
-static int allocation_compare(const void *left, const void *right)
-{
-    const struct allocation *a = left, *b = right;
-    uintptr_t a_base = (uintptr_t)a->base, b_base = (uintptr_t)b->base;
-    return a_base + a->bytes <= b_base ? -1 : b_base + b->bytes <= a_base;
-}
+/* The one mapping of a slab, which all blocks within it share. */
+struct slab_mapping {
+    char *address;
+    uint64_t place;
+    size_t users;
+};
 
-static struct allocation *allocation_at(const void *address)
+static struct table blocks; /* ours that are in use, by address */
+static struct table slabs_by_place;
+static void *slabs_by_address; /* a tree */
+
+bool host_memory_wanted(void)
 {
-    struct allocation byte = {(char *)address, 1, 0};
-    struct allocation **found = allocations ? tfind(&byte, &allocations, allocation_compare) : NULL;
-    return found ? *found : NULL;
+    return settings.transport == TRANSPORT_AUTO || settings.transport == TRANSPORT_SHM;
 }
 
 static size_t page_bytes(void)
@@ -39,62 +50,148 @@ static size_t page_bytes(void)
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-void *host_memory_allocate(size_t bytes, uint64_t *place)
+static uint64_t first_slab(void)
 {
-    /* The kernel does not weigh a sparse file against memory, as it would a malloc(). */
-    struct sysinfo machine;
-    if (sysinfo(&machine) != 0 || bytes / machine.mem_unit > machine.totalram + machine.totalswap) {
-        errno = ENOMEM;
-        return NULL;
+    return ROUND_UP(segment_bytes(), SLAB_BYTES);
+}
+
+static char *file_map(uint64_t place, size_t bytes)
+{
+    char *memory =
+        mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, boot_host_memory(), (off_t)place);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+/* An address within a slab compares equal to it. */
+static int slab_compare(const void *key, const void *member)
+{
+    uintptr_t address = (uintptr_t)((const struct slab_mapping *)key)->address;
+    uintptr_t start = (uintptr_t)((const struct slab_mapping *)member)->address;
+    return address < start ? -1 : address - start >= SLAB_BYTES;
+}
+
+static char *slab_map(uint64_t place)
+{
+    struct slab_mapping *slab = table_get(&slabs_by_place, place);
+    if (!slab) {
+        struct slab_mapping made = {file_map(place, SLAB_BYTES), place, 0};
+        if (!made.address)
+            return NULL;
+        slab = memory_copy_of(&made, sizeof made);
+        table_put(&slabs_by_place, place, slab);
+        tsearch(slab, &slabs_by_address, slab_compare);
     }
-    bytes = ROUND_UP(MAX(bytes, 1), page_bytes());
-    /* Relaxed: this only divides the file. Places are not reused; freed ones are holes. */
-    *place = segment_bytes() +
-             atomic_fetch_add_explicit(&segment_area(0)->places_given, bytes, memory_order_relaxed);
-    if (!segment_grow(*place + bytes))
-        return NULL;
-    struct allocation made = {host_memory_map(*place, bytes), bytes, *place};
-    if (!made.base)
-        return NULL;
-    tsearch(memory_copy_of(&made, sizeof made), &allocations, allocation_compare);
-    return made.base;
+    slab->users++;
+    return slab->address;
 }
 
-bool host_memory_free(void *base)
+static void slab_unmap(struct slab_mapping *slab)
 {
-    struct allocation *allocation = allocation_at(base);
-    if (!allocation || allocation->base != base)
-        return false;
-    tdelete(allocation, &allocations, allocation_compare);
-    munmap(base, allocation->bytes);
-    fallocate(boot_host_memory(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-              (off_t)allocation->place, (off_t)allocation->bytes);
-    free(allocation);
-    return true;
-}
-
-bool host_memory_place_of(const void *address, size_t bytes, uint64_t *place)
-{
-    const struct allocation *allocation = allocation_at(address);
-    if (!allocation)
-        return false;
-    size_t offset = (size_t)((const char *)address - allocation->base);
-    if (bytes > allocation->bytes - offset)
-        return false;
-    *place = allocation->place + offset;
-    return true;
+    if (--slab->users > 0)
+        return;
+    tdelete(slab, &slabs_by_address, slab_compare);
+    table_remove(&slabs_by_place, slab->place);
+    munmap(slab->address, SLAB_BYTES);
+    free(slab);
 }
 
 void *host_memory_map(uint64_t place, size_t bytes)
 {
-    size_t within = place % page_bytes();
-    char *memory = mmap(NULL, within + MAX(bytes, 1), PROT_READ | PROT_WRITE, MAP_SHARED,
-                        boot_host_memory(), (off_t)(place - within));
-    return memory == MAP_FAILED ? NULL : memory + within;
+    bytes = MAX(bytes, 1);
+    bool in_slab = place >= first_slab() && bytes <= SLAB_BYTES - place % SLAB_BYTES;
+    size_t within = place % (in_slab ? SLAB_BYTES : page_bytes());
+    char *memory = in_slab ? slab_map(place - within) : file_map(place - within, within + bytes);
+    return memory ? memory + within : NULL;
 }
 
 void host_memory_unmap(void *address, size_t bytes)
 {
+    struct slab_mapping **slab =
+        tfind(&(struct slab_mapping){.address = address}, &slabs_by_address, slab_compare);
     size_t within = (uintptr_t)address % page_bytes();
-    munmap((char *)address - within, within + MAX(bytes, 1));
+    if (slab)
+        slab_unmap(*slab);
+    else
+        munmap((char *)address - within, within + MAX(bytes, 1));
+}
+
+static int size_class_of(size_t bytes)
+{
+    return 64 - __builtin_clzll(bytes - 1);
+}
+
+/* A claim that `ulimit -f` forbids takes nothing, so smaller ones can still succeed. */
+static bool slabs_claim(uint64_t bytes, uint64_t *place)
+{
+    /* Relaxed: the counter only divides the file. */
+    _Atomic uint64_t *counter = &segment_area(0)->places_given;
+    uint64_t given = atomic_load_explicit(counter, memory_order_relaxed);
+    do {
+        *place = first_slab() + given;
+        if (!boot_may_grow_memory(*place + bytes))
+            return false;
+    } while (!atomic_compare_exchange_weak_explicit(counter, &given, given + bytes,
+                                                    memory_order_relaxed, memory_order_relaxed));
+    return true;
+}
+
+static struct host_block *block_take(size_t bytes)
+{
+    struct size_class *class = &size_classes[size_class_of(bytes)];
+    uint64_t room = (uint64_t)1 << size_class_of(bytes), place;
+    struct host_block *block = class->freed;
+    if (block) {
+        class->freed = block->next_freed;
+        block->bytes = bytes;
+        return block;
+    }
+    if (class->next == class->end) {
+        if (!slabs_claim(MAX(room, SLAB_BYTES), &place))
+            return NULL;
+        *class = (struct size_class){.next = place, .end = place + MAX(room, SLAB_BYTES)};
+    }
+    block = memory_allocate(sizeof *block);
+    *block = (struct host_block){.place = class->next, .bytes = bytes};
+    class->next += room;
+    return block;
+}
+
+static void block_give_back(struct host_block *block)
+{
+    struct size_class *class = &size_classes[size_class_of(block->bytes)];
+    fallocate(boot_host_memory(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)block->place,
+              (off_t)block->bytes);
+    block->next_freed = class->freed;
+    class->freed = block;
+}
+
+void *host_memory_allocate(size_t bytes, uint64_t *place)
+{
+    if (bytes >> (SIZE_CLASSES - 2)) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    struct host_block *block = block_take(ROUND_UP(MAX(bytes, 1), page_bytes()));
+    if (!block)
+        return NULL;
+    void *base = segment_grow(block->place + block->bytes)
+                     ? host_memory_map(block->place, block->bytes)
+                     : NULL;
+    if (!base) {
+        block_give_back(block);
+        return NULL;
+    }
+    table_put(&blocks, (uintptr_t)base, block);
+    *place = block->place;
+    return base;
+}
+
+bool host_memory_free(void *base)
+{
+    struct host_block *block = table_remove(&blocks, (uintptr_t)base);
+    if (!block)
+        return false;
+    host_memory_unmap(base, block->bytes);
+    block_give_back(block);
+    return true;
 }

@@ -1,16 +1,21 @@
-/* Memory that the other ranks of this host can map: pieces of the host's one memfd. */
+/* Memory that the other ranks of this host can map: blocks of the host's one memfd. A place is an
+ * offset in that file, and means the same to all ranks of this job on this host.
+ *
+ * A process may have only some 65,000 mappings, so small blocks share theirs. */
 #pragma once
 
 #include "base/base.h"
 
-/* Zeroed and page-aligned, or NULL with errno set. `place` names it to the other ranks. */
+/* False if the user has sent the traffic within a host through a network. */
+bool host_memory_wanted(void);
+
+/* Zeroed and page-aligned, or NULL with errno set. A page takes memory only once it is touched.
+ * `place` names the block to the other ranks. */
 void *host_memory_allocate(size_t bytes, uint64_t *place);
 
-/* Returns false if `base` did not come from host_memory_allocate(). */
+/* Returns false if `base` did not come from host_memory_allocate(). The place will be used again,
+ * so the other ranks must be done with the block, though they need not have unmapped it. */
 bool host_memory_free(void *base);
-
-/* Whether the range lies within one allocation of this rank, and if so at which place. */
-bool host_memory_place_of(const void *address, size_t bytes, uint64_t *place);
 
 /* Maps another rank's memory, from any place. NULL with errno set on failure. */
 void *host_memory_map(uint64_t place, size_t bytes);

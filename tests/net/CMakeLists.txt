@@ -16,4 +16,4 @@ foreach(case plain lossy cut ofi)
   weir_script_test(hosts_${case} hosts.sh ARGS ${case} TIMEOUT 120)
 endforeach()
 weir_script_test(hosts_rma hosts.sh TIMEOUT 120
-  ARGS programs ../rma/locks ../rma/atomics ../rma/epochs ../rma/errors)
+  ARGS programs ../rma/locks ../rma/atomics ../rma/epochs ../rma/errors ../rma/many ../rma/fairness)

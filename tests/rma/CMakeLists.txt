@@ -7,4 +7,17 @@ weir_mpi_test(errors RANKS 1 2)
 weir_mpi_test(busy_target RANKS 2 ENV WEIR_PROGRESS=auto)
 weir_mpi_test(bounded RANKS 3)
 weir_mpi_test(threads RANKS 2 LABELS threads)
+weir_mpi_test(memory RANKS 1)
+weir_mpi_test(many RANKS 3)
 weir_unit_test(wire)
+
+# This one looks inside a window, so it is linked with the library's objects.
+function(rma_inside_test name)
+  weir_test_arguments(${ARGN})
+  weir_test_executable(test_rma_${name} ${name} weir_archive weir_headers_standard weir_optional)
+  set_target_properties(test_rma_${name} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${lto})
+  weir_test_register(rma.${name} mpi
+    ${CMAKE_CROSSCOMPILING_EMULATOR} ${WEIR_PREFIX}/bin/mpiexec -n ${test_RANKS}
+    ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:test_rma_${name}>)
+endfunction()
+rma_inside_test(fairness RANKS 5)

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* In MIXED only the even ranks' memory can be mapped, so origins take different paths. */
+/* In MIXED the ranks differ in size, and the even ones have their memory from MPI_Alloc_mem. */
 enum kind { ALLOCATED, SHARED, CREATED, MIXED, DYNAMIC, KINDS };
 
 struct test_window {
@@ -35,8 +35,9 @@ static inline struct test_window window_open(enum kind kind, MPI_Aint bytes)
     if (kind == SHARED && !on_one_host())
         kind = ALLOCATED;
     struct test_window made = {.kind = kind, .starts = calloc((size_t)ranks, sizeof(MPI_Aint))};
+    MPI_Aint spare = is_from_alloc_mem(kind); /* less than any element that the tests use */
     if (is_from_alloc_mem(kind))
-        MPI_Alloc_mem(bytes, MPI_INFO_NULL, &made.memory);
+        MPI_Alloc_mem(bytes + spare, MPI_INFO_NULL, &made.memory);
     else if (kind >= CREATED)
         made.memory = malloc((size_t)bytes);
     if (kind == ALLOCATED) {
@@ -48,7 +49,7 @@ static inline struct test_window window_open(enum kind kind, MPI_Aint bytes)
         MPI_Win_attach(made.win, made.memory, bytes);
         MPI_Get_address(made.memory, &made.starts[rank]);
     } else {
-        MPI_Win_create(made.memory, bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &made.win);
+        MPI_Win_create(made.memory, bytes + spare, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &made.win);
     }
     memset(made.memory, 0, (size_t)bytes);
     MPI_Allgather(MPI_IN_PLACE, 0, MPI_DATATYPE_NULL, made.starts, 1, MPI_AINT, MPI_COMM_WORLD);

@@ -51,8 +51,9 @@ static enum outcome deliver(const struct trial *trial)
                             .action = (uint8_t)trial->action,
                             .op = (uint8_t)trial->op,
                             .element = (uint8_t)datatype_code(datatype_predefined(MPI_INT)),
-                            .window = HANDLE_VALUE(win) + (uint32_t)trial->wrong_window,
-                            .run_count = (uint16_t)trial->run_count};
+                            .window = window_id(handle_find(HANDLE_WIN, HANDLE_VALUE(win))) +
+                                      (uint64_t)trial->wrong_window,
+                            .run_count = (uint8_t)trial->run_count};
     chunk->runs[0] = trial->run;
     engine_lock();
     frame_deliver(endpoint_of(0), chunk, bytes);

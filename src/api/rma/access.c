@@ -9,7 +9,7 @@ struct spot {
     char *address;
     int64_t bytes;
     struct datatype *type;
-    struct control *control;
+    struct window_control *control;
 };
 
 ALWAYS_INLINE bool is_address(const void *buffer)
@@ -25,15 +25,13 @@ ALWAYS_INLINE bool spot_find(struct buffer local, struct place place, struct spo
     struct datatype *type = handle_find(HANDLE_DATATYPE, HANDLE_VALUE(place.datatype));
     if (unlikely(local.datatype != place.datatype || local.count != place.count ||
                  (uint64_t)place.count > INT32_MAX || !is_address(local.address) || !type ||
-                 !type->predefined || !type->dense ||
-                 (unsigned)place.rank >= (unsigned)window->comm->size))
+                 !type->predefined || !type->dense))
         return false;
-    const struct target *target = window->targets[place.rank];
+    const struct target *target = window_known_target(window, place.rank);
     int64_t offset, bytes = place.count * type->size;
-    if (unlikely(
-            !target || !(target->open || window->epoch == EPOCH_FENCE) ||
-            __builtin_mul_overflow(place.displacement, target->member.displacement_unit, &offset) ||
-            offset < 0 || offset > target->mapped_bytes - bytes))
+    if (unlikely(!target || !(target->open || window->epoch == EPOCH_FENCE) ||
+                 __builtin_mul_overflow(place.displacement, target->displacement_unit, &offset) ||
+                 offset < 0 || offset > target->mapped_bytes - bytes))
         return false;
     *spot = (struct spot){address_add(target->base, offset), bytes, type, target->control};
     return true;

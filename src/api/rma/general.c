@@ -68,28 +68,28 @@ static int require_attached(const struct window *window, const struct data *remo
 }
 
 /* Turns the displacement into `remote`, keeping its bytes, unless that leaves the window. */
-ALWAYS_INLINE int locate(struct place place, const struct target *target, struct datatype *type,
+ALWAYS_INLINE int locate(struct place place, struct target *target, struct datatype *type,
                          struct data *remote)
 {
     int64_t offset, low = 0, high = place.count * type->size, bytes = remote->bytes;
-    if (unlikely(
-            (!(type->predefined && type->dense) &&
-             !datatype_span(type, place.count, &low, &high)) ||
-            __builtin_mul_overflow(place.displacement, target->member.displacement_unit, &offset) ||
-            __builtin_add_overflow(low, offset, &low) ||
-            __builtin_add_overflow(high, offset, &high)))
+    target_measure(target);
+    if (unlikely((!(type->predefined && type->dense) &&
+                  !datatype_span(type, place.count, &low, &high)) ||
+                 __builtin_mul_overflow(place.displacement, target->displacement_unit, &offset) ||
+                 __builtin_add_overflow(low, offset, &low) ||
+                 __builtin_add_overflow(high, offset, &high)))
         return fail(MPI_ERR_RMA_RANGE, "target_disp is %lld, and the target's addresses overflow",
                     (long long)place.displacement);
     *remote = data_of(address_add(NULL, offset), place.count, type);
     remote->bytes = bytes;
     if (unlikely(place.window->flavor == FLAVOR_DYNAMIC))
         return target->mapped ? require_attached(place.window, remote) : MPI_SUCCESS;
-    if (unlikely(low < 0 || high > target->member.size))
+    if (unlikely(low < 0 || high > target->size))
         return fail(MPI_ERR_RMA_RANGE,
                     "target_disp is %lld, so the target is bytes %lld to %lld, but rank %d's "
                     "window has %lld bytes",
                     (long long)place.displacement, (long long)low, (long long)high - 1, place.rank,
-                    (long long)target->member.size);
+                    (long long)target->size);
     return MPI_SUCCESS;
 }
 
@@ -104,9 +104,9 @@ ALWAYS_INLINE int start(struct place place, struct datatype *type, struct access
             TRY(locate(place, target, type, &access->remote));
         TRY(epoch_admit(place.window, target));
     }
-    struct request *request = handle ? access_request(target ? target->job_rank : ANY) : NULL;
+    struct request *request = handle ? access_request(target ? target->process : ANY) : NULL;
     if (likely(target && access->remote.bytes > 0))
-        access_perform(place.window, target, access, request);
+        access_perform(target, access, request);
     else if (request)
         request_complete(request);
     if (request)

@@ -112,26 +112,19 @@ int api_win_detach(struct window *window, const void *base)
     return MPI_SUCCESS;
 }
 
-static int first_rank_with_memory(const struct window *window)
-{
-    for (int rank = 0; rank < window->comm->size; rank++)
-        if (window->members[rank].size > 0)
-            return rank;
-    return 0;
-}
-
 int api_win_shared_query(struct window *window, int rank, MPI_Aint *size, MPI_Aint *disp_unit,
                          void *baseptr)
 {
     if (window->flavor == FLAVOR_DYNAMIC)
         return fail(MPI_ERR_RMA_FLAVOR, "a dynamic window has no memory to share");
     if (rank == MPI_PROC_NULL)
-        rank = first_rank_with_memory(window);
+        rank = window->first_rank_with_memory;
     TRY(rank_argument(rank, window->comm, "rank"));
     TRY(pointer_argument(baseptr, "baseptr"));
-    const struct target *target = window_target(window, rank);
+    struct target *target = window_target(window, rank);
+    target_measure(target);
     *size = target->mapped_bytes;
-    *disp_unit = target->member.displacement_unit;
+    *disp_unit = target->displacement_unit;
     memcpy(baseptr, &target->base, sizeof target->base);
     return MPI_SUCCESS;
 }

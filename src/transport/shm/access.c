@@ -79,8 +79,8 @@ bool access_expose(struct endpoint *peer, void *base, size_t bytes, struct remot
 {
     *memory = (struct remote_memory){(uintptr_t)base, 0};
     *token = NULL;
-    return (!under_valgrind && host_memory_place_of(base, bytes, &memory->key)) ||
-           access_allowed(peer);
+    (void)bytes;
+    return access_allowed(peer);
 }
 
 void access_withdraw(void *token)

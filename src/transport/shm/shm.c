@@ -256,6 +256,13 @@ static void shm_commit_frame(struct endpoint *to, size_t bytes)
     shm_commit(to, bytes);
 }
 
+static bool shm_peer_attentive(struct endpoint *peer)
+{
+    const struct channel *channel = peer->channel;
+    /* Relaxed: a stale answer only picks the slower of two paths. */
+    return atomic_load_explicit(&channel->area->attentive, memory_order_relaxed);
+}
+
 const struct transport shm_transport = {
     .name = "shm",
     .frame_limit = FRAME_LIMIT,
@@ -266,5 +273,6 @@ const struct transport shm_transport = {
     .withdraw = access_withdraw,
     .read = access_read,
     .write = access_write,
+    .attentive = shm_peer_attentive,
     .poll = shm_poll,
 };

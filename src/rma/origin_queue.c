@@ -1,4 +1,4 @@
-#include "rma/courier.h"
+#include "rma/origin_queue.h"
 
 #include "endpoint/outbox.h"
 
@@ -7,20 +7,25 @@
 enum {
     ALLOWANCE = 512 * 1024,
     OPERATION_COST = 256,
-    QUEUE_LIMIT = 256, /* a program that issues more than this ahead of the courier waits */
+    QUEUE_LIMIT = 256, /* a program that has this many operations unwritten waits */
+    POSITION_MASK = (1 << POSITION_BITS) - 1,
 };
+_Static_assert(ALLOWANCE + CHUNK_BYTES + OPERATION_COST < POSITION_MASK,
+               "the low bits of a position must tell apart all that are unacknowledged");
 
-struct operation {
+struct queued_access {
     struct access access; /* holds references to its datatypes */
     struct link unwritten_link, unfetched_link;
     struct request *request;
-    uint32_t window;
+    uint64_t window;
     int64_t written, fetched; /* bytes */
     int64_t step;             /* bytes to try in the next chunk */
 };
 
-struct courier {
+struct origin_queue {
     struct endpoint *peer;
+    int process;
+    int users; /* targets */
     struct parcel parcel;
     bool posted;
     struct list unwritten, unfetched;
@@ -31,12 +36,9 @@ struct courier {
     uint64_t last_fetch; /* after the latest operation that brings data back */
 };
 
-static struct {
-    struct courier **by_rank;
-    int capacity;
-} couriers;
+static struct table queues; /* by process */
 
-static void operation_finish(struct operation *operation)
+static void operation_finish(struct queued_access *operation)
 {
     datatype_release(operation->access.remote.type);
     datatype_release(operation->access.origin.type);
@@ -73,7 +75,8 @@ static void run_table_add(void *argument, char *address, int64_t bytes)
 }
 
 /* Fills in the runs of the operation's next chunk, and returns how many bytes they hold. */
-static int64_t plan_chunk(struct operation *operation, size_t frame_limit, struct run_table *table)
+static int64_t plan_chunk(struct queued_access *operation, size_t frame_limit,
+                          struct run_table *table)
 {
     const struct data *remote = &operation->access.remote;
     int64_t left = remote->bytes - operation->written;
@@ -101,30 +104,30 @@ static int64_t plan_chunk(struct operation *operation, size_t frame_limit, struc
 
 /* A lone chunk is answered unasked by any flush, which then costs no frame of its own. In a burst,
  * only enough are answered to keep the allowance open. */
-static bool wants_answer(const struct courier *courier, enum action action, uint64_t position)
+static bool wants_answer(const struct origin_queue *queue, enum action action, uint64_t position)
 {
     return action_fetches(action) || action == ACTION_FLUSH ||
-           courier->asked == courier->acknowledged || position - courier->asked >= ALLOWANCE / 4;
+           queue->asked == queue->acknowledged || position - queue->asked >= ALLOWANCE / 4;
 }
 
-static bool write_chunk(struct courier *courier, struct operation *operation)
+static bool write_chunk(struct origin_queue *queue, struct queued_access *operation)
 {
     const struct access *access = &operation->access;
     struct run_table table;
-    int64_t bytes = plan_chunk(operation, courier->peer->transport->frame_limit, &table);
+    int64_t bytes = plan_chunk(operation, queue->peer->transport->frame_limit, &table);
     size_t run_bytes = (size_t)table.count * sizeof(struct run);
     int64_t data_bytes = access_sends_data(access->action, access->op) ? bytes : 0;
     size_t frame_bytes =
         sizeof(struct chunk) + run_bytes + (size_t)data_bytes * (access->compare ? 2 : 1);
-    struct chunk *chunk = frame_reserve(courier->peer, frame_bytes);
+    struct chunk *chunk = frame_reserve(queue->peer, frame_bytes);
     if (!chunk)
         return false;
 
-    courier->written += (uint64_t)bytes + (operation->written == 0 ? OPERATION_COST : 0);
-    bool answered = wants_answer(courier, access->action, courier->written);
+    queue->written += (uint64_t)bytes + (operation->written == 0 ? OPERATION_COST : 0);
+    bool answered = wants_answer(queue, access->action, queue->written);
     if (answered) {
-        courier->asked = courier->written;
-        courier->promised = MAX(courier->promised, courier->asked);
+        queue->asked = queue->written;
+        queue->promised = MAX(queue->promised, queue->asked);
     }
     *chunk =
         (struct chunk){.kind = FRAME_CHUNK,
@@ -132,37 +135,37 @@ static bool write_chunk(struct courier *courier, struct operation *operation)
                        .op = access->op ? (uint8_t)access->op->code : 0,
                        .element = access->element ? (uint8_t)datatype_code(access->element) : 0,
                        .window = operation->window,
-                       .position = (uint32_t)courier->written,
-                       .run_count = (uint16_t)table.count,
+                       .position = queue->written & POSITION_MASK,
+                       .run_count = (uint8_t)table.count,
                        .wants_answer = answered};
     memcpy(chunk->runs, table.runs, run_bytes);
     char *payload = (char *)&chunk->runs[table.count];
     data_pack(&access->origin, operation->written, payload, data_bytes);
     if (access->compare)
         bytes_copy(payload + data_bytes, access->compare, data_bytes);
-    frame_commit(courier->peer, chunk, frame_bytes);
+    frame_commit(queue->peer, chunk, frame_bytes);
     operation->written += bytes;
     return true;
 }
 
-static bool may_write(const struct courier *courier)
+static bool may_write(const struct origin_queue *queue)
 {
-    return !list_empty(&courier->unwritten) && courier->written - courier->acknowledged < ALLOWANCE;
+    return !list_empty(&queue->unwritten) && queue->written - queue->acknowledged < ALLOWANCE;
 }
 
 static bool parcel_write(struct parcel *parcel, struct endpoint *to)
 {
     (void)to;
-    struct courier *courier = CONTAINER_OF(parcel, struct courier, parcel);
-    while (may_write(courier)) {
-        struct operation *operation =
-            CONTAINER_OF(courier->unwritten.first, struct operation, unwritten_link);
-        if (!write_chunk(courier, operation))
+    struct origin_queue *queue = CONTAINER_OF(parcel, struct origin_queue, parcel);
+    while (may_write(queue)) {
+        struct queued_access *operation =
+            CONTAINER_OF(queue->unwritten.first, struct queued_access, unwritten_link);
+        if (!write_chunk(queue, operation))
             return false;
         if (operation->written < operation->access.remote.bytes)
             continue;
-        list_pop(&courier->unwritten);
-        courier->unwritten_count--;
+        list_pop(&queue->unwritten);
+        queue->unwritten_count--;
         if (!action_fetches(operation->access.action))
             operation_finish(operation);
     }
@@ -171,140 +174,152 @@ static bool parcel_write(struct parcel *parcel, struct endpoint *to)
 
 static void parcel_written(struct parcel *parcel)
 {
-    CONTAINER_OF(parcel, struct courier, parcel)->posted = false;
+    CONTAINER_OF(parcel, struct origin_queue, parcel)->posted = false;
 }
 
-static void resume_writing(struct courier *courier)
+static void resume_writing(struct origin_queue *queue)
 {
-    if (!courier->posted && may_write(courier)) {
-        courier->posted = true;
-        outbox_post(courier->peer, &courier->parcel);
+    if (!queue->posted && may_write(queue)) {
+        queue->posted = true;
+        outbox_post(queue->peer, &queue->parcel);
     }
 }
 
-static COLD struct courier *courier_to(int rank)
+static COLD struct origin_queue *queue_acquire(int process)
 {
-    if (rank >= couriers.capacity) {
-        int capacity = MAX(2 * couriers.capacity, rank + 1);
-        couriers.by_rank =
-            memory_resize(couriers.by_rank, (size_t)capacity * sizeof(struct courier *));
-        while (couriers.capacity < capacity)
-            couriers.by_rank[couriers.capacity++] = NULL;
-    }
-    if (!couriers.by_rank[rank]) {
-        struct courier courier = {.peer = endpoint_of(rank),
+    struct origin_queue *queue = table_get(&queues, (uint64_t)process);
+    if (!queue) {
+        queue = memory_allocate(sizeof *queue);
+        *queue =
+            (struct origin_queue){.peer = endpoint_of(process),
+                                  .process = process,
                                   .parcel = {.write = parcel_write, .written = parcel_written}};
-        couriers.by_rank[rank] = memory_copy_of(&courier, sizeof courier);
+        table_put(&queues, (uint64_t)process, queue);
     }
-    return couriers.by_rank[rank];
+    queue->users++;
+    return queue;
+}
+
+void origin_queue_release(struct origin_queue *queue)
+{
+    if (--queue->users > 0)
+        return;
+    table_remove(&queues, (uint64_t)queue->process);
+    free(queue);
 }
 
 static void issue(struct target *target, const struct access *access, struct request *request)
 {
-    if (unlikely(!target->courier))
-        target->courier = courier_to(target->job_rank);
-    struct courier *courier = target->courier;
-    struct operation *operation = memory_allocate(sizeof *operation);
-    *operation = (struct operation){.access = *access,
-                                    .request = request,
-                                    .window = target->member.handle,
-                                    .step = CHUNK_BYTES};
+    if (unlikely(!target->queue))
+        target->queue = queue_acquire(target->process);
+    struct origin_queue *queue = target->queue;
+    struct queued_access *operation = memory_allocate(sizeof *operation);
+    *operation = (struct queued_access){.access = *access,
+                                        .request = request,
+                                        .window = window_id(target->window),
+                                        .step = CHUNK_BYTES};
     datatype_retain(access->remote.type);
     datatype_retain(access->origin.type);
     datatype_retain(access->result.type);
     engine_operation_begin();
 
-    courier->issued += (uint64_t)access->remote.bytes + OPERATION_COST;
-    target->issued = courier->issued;
+    queue->issued += (uint64_t)access->remote.bytes + OPERATION_COST;
+    target->issued = queue->issued;
+    target_unsettle(target);
     if (action_fetches(access->action)) {
-        list_append(&courier->unfetched, &operation->unfetched_link);
-        courier->last_fetch = courier->issued;
+        list_append(&queue->unfetched, &operation->unfetched_link);
+        queue->last_fetch = queue->issued;
     }
     if (action_fetches(access->action) || access->action == ACTION_FLUSH)
-        courier->promised = courier->issued;
-    list_append(&courier->unwritten, &operation->unwritten_link);
-    courier->unwritten_count++;
-    resume_writing(courier);
+        queue->promised = queue->issued;
+    list_append(&queue->unwritten, &operation->unwritten_link);
+    queue->unwritten_count++;
+    resume_writing(queue);
 }
 
-static bool queue_has_room(void *courier)
+static bool queue_has_room(void *queue)
 {
-    return ((struct courier *)courier)->unwritten_count <= QUEUE_LIMIT / 2;
+    return ((struct origin_queue *)queue)->unwritten_count <= QUEUE_LIMIT / 2;
 }
 
-void courier_access(struct target *target, const struct access *access, struct request *request)
+void origin_queue_access(struct target *target, const struct access *access,
+                         struct request *request)
 {
     issue(target, access, request);
-    if (unlikely(target->courier->unwritten_count >= QUEUE_LIMIT))
-        rma_wait(queue_has_room, target->courier, CAUSE_TRANSPORT_FULL, target->job_rank, false);
+    if (unlikely(target->queue->unwritten_count >= QUEUE_LIMIT))
+        rma_wait(queue_has_room, target->queue, CAUSE_TRANSPORT_FULL, target->process, false);
 }
 
-void courier_signal(struct target *target, enum action action)
+void origin_queue_signal(struct target *target, enum action action)
 {
     issue(target, &(struct access){.action = action}, NULL);
 }
 
-static void take_fetched(struct courier *courier, const struct answer *answer)
+static void take_fetched(struct origin_queue *queue, const struct answer *answer)
 {
-    struct link *first = courier->unfetched.first;
-    struct operation *operation =
-        first ? CONTAINER_OF(first, struct operation, unfetched_link) : NULL;
+    struct link *first = queue->unfetched.first;
+    struct queued_access *operation =
+        first ? CONTAINER_OF(first, struct queued_access, unfetched_link) : NULL;
     if (!operation || answer->fetched > operation->written - operation->fetched)
-        frame_refuse(courier->peer, "one-sided data that nobody asked for");
-    if (!answer->refused_window)
+        frame_refuse(queue->peer, "one-sided data that nobody asked for");
+    if (!answer->refused)
         data_unpack(&operation->access.result, operation->fetched, answer + 1, answer->fetched);
     operation->fetched += answer->fetched;
     if (operation->fetched == operation->access.remote.bytes) {
-        list_pop(&courier->unfetched);
+        list_pop(&queue->unfetched);
         operation_finish(operation);
     }
 }
 
-void courier_take_answer(struct endpoint *from, const void *frame, size_t bytes)
+void origin_queue_take_answer(struct endpoint *from, const void *frame, size_t bytes)
 {
     const struct answer *answer = frame;
-    struct courier *courier = from->rank < couriers.capacity ? couriers.by_rank[from->rank] : NULL;
-    if (!courier || bytes != sizeof *answer + (answer->refused_window ? 0 : answer->fetched))
+    struct origin_queue *queue = table_get(&queues, (uint64_t)from->rank);
+    if (!queue || bytes != sizeof *answer + (answer->refused ? 0 : answer->fetched))
         frame_refuse(from, "a malformed one-sided answer");
-    courier->acknowledged += (uint32_t)(answer->position - (uint32_t)courier->acknowledged);
-    if (courier->acknowledged > courier->written)
+    queue->acknowledged += (answer->position - queue->acknowledged) & POSITION_MASK;
+    if (queue->acknowledged > queue->written)
         frame_refuse(from, "an answer to a one-sided operation that was never sent");
-    if (answer->refused_window) {
-        struct window *window = wire_window(from, answer->refused_window);
+    if (answer->refused) {
+        struct window *window = wire_window(from, answer->window);
         window->refused_by = wire_sender(from, window)->rank;
     }
     if (answer->fetched)
-        take_fetched(courier, answer);
-    resume_writing(courier);
+        take_fetched(queue, answer);
+    resume_writing(queue);
 }
 
 struct goal {
-    const struct courier *courier;
+    const struct origin_queue *queue;
     uint64_t written, acknowledged;
 };
 
 static bool goal_reached(void *argument)
 {
     const struct goal *goal = argument;
-    return goal->courier->written >= goal->written &&
-           goal->courier->acknowledged >= goal->acknowledged;
+    return goal->queue->written >= goal->written && goal->queue->acknowledged >= goal->acknowledged;
 }
 
-void courier_begin_flush(struct target *target)
+bool origin_queue_is_flushed(const struct target *target)
 {
-    if (target->courier->promised < target->issued)
-        courier_signal(target, ACTION_FLUSH);
+    return target->queue->acknowledged >= target->issued;
 }
 
-void courier_flush(struct target *target)
+void origin_queue_begin_flush(struct target *target)
 {
-    courier_begin_flush(target);
-    struct goal goal = {target->courier, 0, target->issued};
-    rma_wait(goal_reached, &goal, CAUSE_IN_FLIGHT, target->job_rank, false);
+    if (target->queue->promised < target->issued)
+        origin_queue_signal(target, ACTION_FLUSH);
 }
 
-void courier_flush_local(struct target *target)
+void origin_queue_flush(struct target *target)
 {
-    struct goal goal = {target->courier, target->issued, target->courier->last_fetch};
-    rma_wait(goal_reached, &goal, CAUSE_IN_FLIGHT, target->job_rank, false);
+    origin_queue_begin_flush(target);
+    struct goal goal = {target->queue, 0, target->issued};
+    rma_wait(goal_reached, &goal, CAUSE_IN_FLIGHT, target->process, false);
+}
+
+void origin_queue_flush_local(struct target *target)
+{
+    struct goal goal = {target->queue, target->issued, target->queue->last_fetch};
+    rma_wait(goal_reached, &goal, CAUSE_IN_FLIGHT, target->process, false);
 }

@@ -1,0 +1,196 @@
+#include "rma/host.h"
+
+#include "boot/boot.h"
+#include "coll/coll.h"
+#include "comm/info.h"
+#include "derive/derive.h"
+#include "rma/window.h"
+#include "transport/host_memory.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+/* What one rank wants of the block. */
+struct window_part {
+    int64_t bytes;
+    int64_t alignment; /* 1 if a page is enough */
+    int64_t apart;     /* whether it may begin on a page of its own */
+};
+
+struct block_layout {
+    int64_t bytes;
+    int64_t first, own; /* where the first rank's part and ours begin, before they are aligned */
+    bool apart;
+    int too_large; /* the index of a part that the machine cannot hold, or -1 */
+};
+
+static int rank_compare(const void *left, const void *right)
+{
+    return *(const int *)left - *(const int *)right;
+}
+
+void window_host_find(struct window_host *host, const struct comm *comm, bool alone)
+{
+    size_t most = alone ? 1 : (size_t)MIN(job.local_size, comm->size);
+    *host = (struct window_host){.count = 1, .ranks = memory_allocate(most * sizeof(int))};
+    host->ranks[0] = comm->rank;
+    for (int local = 0; local < job.local_size && (size_t)host->count < most; local++) {
+        int rank = group_rank_of(comm->group, boot_rank_of_local(local));
+        if (rank >= 0 && rank != comm->rank)
+            host->ranks[host->count++] = rank;
+    }
+    qsort(host->ranks, (size_t)host->count, sizeof(int), rank_compare);
+}
+
+struct window_control *window_host_control(const struct window_host *host, int rank)
+{
+    const int *found = bsearch(&rank, host->ranks, (size_t)host->count, sizeof rank, rank_compare);
+    return found ? &host->controls[found - host->ranks] : NULL;
+}
+
+void window_host_wake(const struct window_host *host, const struct comm *comm)
+{
+    for (int i = 0; i < host->count; i++)
+        if (host->ranks[i] != comm->rank)
+            engine_wake_peer(group_job_rank(comm->group, host->ranks[i]));
+}
+
+/* A communicator of the ranks that share the block. The caller releases it. */
+static struct comm *sharers_of(const struct window_host *host, struct comm *comm)
+{
+    if (host->count == comm->size) {
+        comm_retain(comm);
+        return comm;
+    }
+    int *processes = memory_allocate((size_t)host->count * sizeof(int));
+    for (int i = 0; i < host->count; i++)
+        processes[i] = group_job_rank(comm->group, host->ranks[i]);
+    struct group *group = group_of_members(processes, host->count, comm->group->session);
+    struct comm *sharers = derive_from_group(comm, group, 0);
+    group_release(group);
+    return sharers;
+}
+
+static struct window_part part_of(const struct window_plan *plan)
+{
+    int64_t alignment = info_get_integer(plan->info, "mpi_minimum_memory_alignment", 1);
+    bool needs_aligning = alignment > sysconf(_SC_PAGESIZE) && !(alignment & (alignment - 1));
+    return (struct window_part){
+        .bytes = flavor_allocates(plan->flavor) ? plan->size : 0,
+        .alignment = needs_aligning && flavor_allocates(plan->flavor) ? alignment : 1,
+        .apart = plan->flavor != FLAVOR_SHARED ||
+                 info_get_boolean(plan->info, "alloc_shared_noncontig", false)};
+}
+
+/* The kernel does not weigh a sparse file against memory, as it would a malloc(). */
+static int64_t machine_bytes(void)
+{
+    struct sysinfo machine = {0};
+    sysinfo(&machine);
+    return (int64_t)((machine.totalram + machine.totalswap) * machine.mem_unit);
+}
+
+/* Parts that are apart each have room to be aligned. Contiguous ones are aligned as one. */
+static struct block_layout lay_out(const struct window_part *parts, int count, int own)
+{
+    int64_t page = sysconf(_SC_PAGESIZE), most = machine_bytes();
+    struct block_layout layout = {.apart = true, .too_large = -1};
+    layout.first = layout.bytes = ROUND_UP(count * (int64_t)sizeof(struct window_control), page);
+    for (int i = 0; i < count; i++)
+        layout.apart &= parts[i].apart != 0;
+    for (int i = 0; i < count; i++) {
+        if (parts[i].bytes > most - parts[i].alignment) {
+            layout.too_large = i;
+            return layout;
+        }
+        if (i == own)
+            layout.own = layout.bytes;
+        layout.bytes +=
+            layout.apart ? ROUND_UP(parts[i].bytes + parts[i].alignment - 1, page) : parts[i].bytes;
+    }
+    if (!layout.apart && layout.bytes > layout.first)
+        layout.bytes += parts[0].alignment - 1;
+    return layout;
+}
+
+static int64_t gap_to_align(const struct window_host *host, int64_t offset, int64_t alignment)
+{
+    return (int64_t)(-((uintptr_t)host->controls + (uintptr_t)offset) & (uintptr_t)(alignment - 1));
+}
+
+/* The first rank allocates the block, and the others map it. Returns the gap that aligns contiguous
+ * parts in the first rank's address space. */
+static int64_t block_map(struct window_host *host, struct comm *sharers, int64_t first,
+                         int64_t alignment)
+{
+    struct {
+        uint64_t place;
+        int64_t gap;
+    } block = {0};
+    if (!sharers) {
+        void *memory =
+            mmap(NULL, host->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        host->controls = memory == MAP_FAILED ? NULL : memory;
+        return gap_to_align(host, first, alignment);
+    }
+    if (sharers->rank == 0) {
+        host->controls = host_memory_allocate(host->bytes, &block.place);
+        block.gap = host->controls ? gap_to_align(host, first, alignment) : -1;
+    }
+    coll_bcast_bytes(&block, sizeof block, 0, sharers);
+    if (sharers->rank != 0 && block.gap >= 0)
+        host->controls = host_memory_map(block.place, host->bytes);
+    return block.gap;
+}
+
+static int block_make(struct window_host *host, struct comm *sharers,
+                      const struct window_plan *plan)
+{
+    int own = sharers ? sharers->rank : 0;
+    struct window_part part = part_of(plan);
+    struct window_part *parts = memory_allocate((size_t)host->count * sizeof part);
+    for (int i = 0; i < host->count; i++)
+        parts[i] = part;
+    if (sharers && flavor_allocates(plan->flavor))
+        coll_allgather_bytes(&part, parts, sizeof part, sharers);
+    struct block_layout layout = lay_out(parts, host->count, own);
+    free(parts);
+    if (layout.too_large >= 0)
+        return host->ranks[layout.too_large];
+
+    host->bytes = (size_t)layout.bytes;
+    int64_t gap = block_map(host, sharers, layout.first, part.alignment);
+    if (!host->controls)
+        return host->ranks[own];
+    struct window_control *control = &host->controls[own];
+    if (layout.apart && part.bytes > 0)
+        control->offset = layout.own + gap_to_align(host, layout.own, part.alignment);
+    else if (!layout.apart && layout.bytes > layout.first)
+        control->offset = layout.own + gap;
+    control->size = plan->size;
+    control->displacement_unit = plan->displacement_unit;
+    control->address =
+        (uintptr_t)(flavor_allocates(plan->flavor) ? window_host_memory(host, control)
+                                                   : plan->base);
+    return -1;
+}
+
+int window_host_map(struct window_host *host, struct comm *comm, const struct window_plan *plan)
+{
+    struct comm *sharers = host->count > 1 ? sharers_of(host, comm) : NULL;
+    int failed = block_make(host, sharers, plan);
+    if (sharers)
+        comm_release(sharers);
+    return failed;
+}
+
+void window_host_release(struct window_host *host)
+{
+    if (host->controls && host->count == 1)
+        munmap(host->controls, host->bytes);
+    else if (host->controls && !host_memory_free(host->controls))
+        host_memory_unmap(host->controls, host->bytes);
+    free(host->ranks);
+}

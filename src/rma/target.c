@@ -1,0 +1,112 @@
+#include "rma/target.h"
+
+#include "endpoint/outbox.h"
+#include "rma/origin_queue.h"
+
+#include <stdlib.h>
+
+struct target *target_new(struct window *window, int rank)
+{
+    struct window_control *control = window_host_control(&window->host, rank);
+    struct target *target = memory_allocate(sizeof *target);
+    *target = (struct target){.window = window,
+                              .rank = rank,
+                              .process = group_job_rank(window->comm->group, rank),
+                              .control = control};
+    table_put(&window->targets, (uint64_t)rank, target);
+    if (!control)
+        return target;
+    target->size = control->size;
+    target->displacement_unit = control->displacement_unit;
+    target->memory.address = control->address;
+    target->measured = target->described = target->exposed = true;
+    target->mapped = control == window->control || flavor_allocates(window->flavor);
+    if (target->mapped) {
+        target->base =
+            control == window->control ? window->base : window_host_memory(&window->host, control);
+        target->mapped_bytes = target->size;
+    }
+    return target;
+}
+
+void target_free(struct target *target)
+{
+    if (target->queue)
+        origin_queue_release(target->queue);
+    free(target);
+}
+
+void target_unsettle(struct target *target)
+{
+    if (!target->unsettled)
+        list_append(&target->window->unsettled, &target->unsettled_link);
+    target->unsettled = true;
+}
+
+static bool is_described(void *target)
+{
+    return ((struct target *)target)->described;
+}
+
+void target_describe(struct target *target)
+{
+    if (!target->description_asked) {
+        target->description_asked = true;
+        origin_queue_signal(target, ACTION_DESCRIBE);
+    }
+    rma_wait(is_described, target, CAUSE_IN_FLIGHT, target->process, false);
+}
+
+void target_measure_slowly(struct target *target)
+{
+    const struct window *window = target->window;
+    if (!window->uniform) {
+        target_describe(target);
+        return;
+    }
+    target->size = window->size;
+    target->displacement_unit = window->displacement_unit;
+    target->measured = true;
+}
+
+/* The first network that can is asked to open our memory. Ranks on any other use frames. */
+static bool expose(struct window *window, const struct transport *transport)
+{
+    if (!window->exposure.transport && transport->expose_window && window->size > 0) {
+        window->exposure.transport = transport;
+        window->exposure.open = transport->expose_window(
+            window->base, (size_t)window->size, &window->exposure.memory, &window->exposure.token);
+    }
+    return window->exposure.open && window->exposure.transport == transport;
+}
+
+bool target_serve_description(struct target *sender)
+{
+    if (sender->was_told)
+        return false;
+    sender->was_told = true;
+    struct window *window = sender->window;
+    struct endpoint *to = endpoint_of(sender->process);
+    struct window_description description = {.kind = FRAME_DESCRIPTION,
+                                             .exposed = expose(window, to->transport),
+                                             .window = window_id(window),
+                                             .size = window->size,
+                                             .displacement_unit = window->displacement_unit};
+    description.memory = window->exposure.memory;
+    frame_send(to, &description, sizeof description, NULL, 0);
+    return true;
+}
+
+void target_take_description(struct endpoint *from, const void *frame, size_t bytes)
+{
+    (void)bytes;
+    const struct window_description *description = frame;
+    struct target *target = wire_sender(from, wire_window(from, description->window));
+    if (!target->description_asked || target->described)
+        frame_refuse(from, "the description of a window that was not asked for");
+    target->size = description->size;
+    target->displacement_unit = description->displacement_unit;
+    target->exposed = description->exposed;
+    target->memory = description->memory;
+    target->measured = target->described = true;
+}

@@ -1,0 +1,39 @@
+#include "rma/wait.h"
+
+#include "p2p/p2p.h"
+
+struct rma_condition {
+    struct wait wait;
+    bool (*done)(void *argument);
+    void *argument;
+    bool met;
+    enum cause cause;
+    int peer;
+};
+
+static bool condition_met(struct wait *wait)
+{
+    struct rma_condition *condition = CONTAINER_OF(wait, struct rma_condition, wait);
+    if (!condition->met)
+        condition->met = condition->done(condition->argument);
+    return condition->met;
+}
+
+static void condition_blocker(struct wait *wait, struct blocker *blocker)
+{
+    const struct rma_condition *condition = CONTAINER_OF(wait, struct rma_condition, wait);
+    *blocker = (struct blocker){.cause = condition->cause, .peer = condition->peer, .tag = ANY};
+}
+
+void rma_wait(bool (*done)(void *argument), void *argument, enum cause cause, int peer, bool mapped)
+{
+    if (done(argument))
+        return;
+    struct rma_condition condition = {
+        .wait = {.done = condition_met, .blocker = condition_blocker, .unannounced = mapped},
+        .done = done,
+        .argument = argument,
+        .cause = cause,
+        .peer = peer};
+    engine_wait(&condition.wait);
+}
