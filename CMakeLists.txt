@@ -72,6 +72,7 @@ if(WEIR_FORTRAN)
   endif()
 endif()
 add_subdirectory(abi/fortran)
+add_subdirectory(abi/audit)
 
 file(GLOB tools CONFIGURE_DEPENDS tools/*/CMakeLists.txt)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${WEIR_PREFIX}/bin)

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define ABI_MPICH 1
+#define ABI_NAME "MPICH's ABI"
 #define ABI_HANDLE_MARK 0xc0000000U
 
 enum { ABI_PREDEFINED_SLOTS = ABI_HANDLE_MARK >> 18, ABI_HANDLE_SLOTS = 1 << 25 };

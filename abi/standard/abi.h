@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#define ABI_NAME "the standard ABI"
+
 enum { ABI_PREDEFINED_SLOTS = 4096, ABI_HANDLE_SLOTS = 1 << 25 };
 
 static inline uint32_t abi_handle_index(uint32_t value)

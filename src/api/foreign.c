@@ -7,43 +7,31 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char open_mpi[] =
-    "Open MPI, whose ABI Weir does not have. Install its MPICH build (on conda-forge "
-    "'NAME=*=*mpich*', on Debian the package with mpich in its name), or rebuild it with Weir's "
-    "mpicc";
-
-/* The first entry that a library's file name begins with decides. */
 static const struct {
-    const char *file, *built_for;
+    const char *soname, *abi;
 } libraries[] = {
-#ifdef ABI_MPICH
-    {"libmpi.so.12", NULL},
-    {"libmpi_abi.so", "the standard ABI. Run it with `weir run --abi standard`"},
-#else
-    {"libmpi.so.12", "MPICH's ABI. Run it with `weir run --abi mpich`"},
-    {"libmpich.so", "MPICH's ABI. Run it with `weir run --abi mpich`"},
-#endif
-    {"libmpi.so.", open_mpi},
+    {"libmpi_abi.so.1", "the standard ABI"},
+    {"libmpi.so.12", "MPICH's ABI"},
+    {"libmpich.so.12", "MPICH's ABI"},
+    {"libmpi.so.40", "Open MPI's ABI"},
 };
 
 static int library_check(struct dl_phdr_info *library, size_t size, void *unused)
 {
     (void)size, (void)unused;
     const char *name = basename(library->dlpi_name);
-    for (size_t i = 0; i < COUNT_OF(libraries); i++) {
-        if (strncmp(name, libraries[i].file, strlen(libraries[i].file)) != 0)
-            continue;
-        if (libraries[i].built_for)
-            fatal("this program has loaded %s, so it was built for %s", library->dlpi_name,
-                  libraries[i].built_for);
-        break;
-    }
+    for (size_t i = 0; i < COUNT_OF(libraries); i++)
+        if (strncmp(name, libraries[i].soname, strlen(libraries[i].soname)) == 0 &&
+            strcmp(libraries[i].abi, ABI_NAME) != 0)
+            fatal("this program has parts for %s and parts for %s (%s), whose handles differ. "
+                  "Install or rebuild all its parts for one MPI",
+                  ABI_NAME, libraries[i].abi, name);
     return 0;
 }
 
 int foreign_mpi_refuse(void)
 {
-    if (getenv("LD_PRELOAD"))
+    if (getenv("LD_AUDIT") || getenv("LD_PRELOAD"))
         dl_iterate_phdr(library_check, NULL);
     return MPI_SUCCESS;
 }

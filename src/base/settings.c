@@ -48,6 +48,8 @@ struct setting setting_table[] = {
     {"WEIR_DEADLOCK", "deadlock", &settings.deadlock, "abort",
      "on deadlock: report and end, report and stay, or do not look",
      CHOICES("abort", "stay", "off")},
+    {"WEIR_KEEP_MPI", "keep-mpi", &settings.keep_mpi, "off",
+     "mpiexec does not put Weir in the place of a program's own MPI", .kind = SETTING_SWITCH},
 };
 const int setting_count = COUNT_OF(setting_table);
 

@@ -21,6 +21,7 @@ extern struct settings {
     int64_t trace_limit;        /* bytes that a rank may keep for the trace */
     bool check;
     enum deadlock_action deadlock;
+    bool keep_mpi;
 } settings;
 
 /* Reads the environment, once. A bad value ends the process with a message. */

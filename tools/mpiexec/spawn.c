@@ -2,8 +2,10 @@
  *
  * All are in one process group of their own, which the kernel kills when mpiexec's end of the
  * lifeline closes. */
+#include "base/settings.h"
 #include "base/settings_text.h"
 #include "mpiexec.h"
+#include "replace_mpi.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -53,7 +55,7 @@ static char **environment_of(const struct program *program)
             place++;
         *place = entry;
     }
-    return entries;
+    return settings.keep_mpi ? entries : replace_mpi_environment(entries);
 }
 
 static _Noreturn void become_rank(void)

@@ -15,7 +15,7 @@ static const struct command {
     const char *help;
 } commands[] = {
     {"info", command_info, "show each setting, its value and where that came from"},
-    {"run", command_run, "run a program that was built for MPICH on Weir"},
+    {"run", command_run, "run a program that was built for another MPI on Weir"},
     {"report", command_report, "print a job's profile, or make a page of it"},
     {"status", command_status, "ask a running job what each rank is waiting for"},
     {"measure", command_measure, "time the ways to send the same data on this machine"},
