@@ -7,7 +7,16 @@ function(weir_manual name section)
   endforeach()
 endfunction()
 
-weir_manual(mpiexec 1 mpirun)
+# mpiexec writes the part about its flags itself, from the table that it parses them with.
+set(page ${WEIR_PREFIX}/share/man/man1/mpiexec.1)
+configure_file(mpiexec.1 mpiexec.1 @ONLY)
+add_custom_command(OUTPUT ${page}
+  COMMAND mpiexec --help=man > flags.roff
+  COMMAND sed -e "/ FLAGS: /r flags.roff" -e "/ FLAGS: /d" mpiexec.1 > ${page}
+  COMMAND ${CMAKE_COMMAND} -E create_symlink mpiexec.1 ${WEIR_PREFIX}/share/man/man1/mpirun.1
+  DEPENDS mpiexec ${CMAKE_CURRENT_BINARY_DIR}/mpiexec.1 VERBATIM)
+add_custom_target(mpiexec_manual ALL DEPENDS ${page})
+
 weir_manual(mpicc 1 mpicxx mpic++ mpiCC mpifort mpif77 mpif90)
 weir_manual(weir 1)
 weir_manual(MPIX_Early_buffer_attach 3 MPIX_Early_buffer_detach)

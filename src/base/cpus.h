@@ -27,6 +27,11 @@ static inline void cpus_add_all(struct cpus *cpus, const struct cpus *more)
     CPU_OR_S(sizeof *cpus, cpus->sets, cpus->sets, more->sets);
 }
 
+static inline void cpus_keep_only(struct cpus *cpus, const struct cpus *among)
+{
+    CPU_AND_S(sizeof *cpus, cpus->sets, cpus->sets, among->sets);
+}
+
 static inline int cpus_count(const struct cpus *cpus)
 {
     return CPU_COUNT_S(sizeof *cpus, cpus->sets);

@@ -55,6 +55,7 @@ const int setting_count = COUNT_OF(setting_table);
 
 /* Names that are no settings, but that Weir's own commands read or set. */
 static const char other_variables[] = "WEIR_CC WEIR_CXX WEIR_FC WEIR_PREFIX WEIR_JOB WEIR_RANK "
+                                      "WEIR_SSH WEIR_HOSTS WEIR_UNIVERSE_SIZE WEIR_PARENT "
                                       "WEIR_SIZE WEIR_FROM_FLAGS WEIR_WARNED";
 
 static bool warned;

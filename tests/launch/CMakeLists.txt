@@ -1,11 +1,13 @@
 weir_unit_test(settings)
 weir_unit_test(pmi_wire)
-weir_unit_test(binding SOURCE binding.c ${PROJECT_SOURCE_DIR}/tools/mpiexec/binding.c)
+set(planning ${PROJECT_SOURCE_DIR}/tools/mpiexec/plan)
+weir_unit_test(binding
+  SOURCE binding.c ${planning}/binding.c ${planning}/topology.c ${planning}/reading.c)
 weir_mpi_program(actor)
 weir_mpi_program(exchange LIBRARIES weir_archive weir_headers_standard)
 weir_mpi_program(deny)
 
-foreach(script command_line output hosts faults pmi_server limits)
+foreach(script command_line job_scripts placement output hosts faults pmi_server limits)
   weir_script_test(${script} ${script}.py)
 endforeach()
 foreach(launcher hydra prterun)

@@ -127,7 +127,7 @@ class Settings(JobTest):
         for page in ["docs/settings.md", "man/weir-settings.7"]:
             for name in re.findall(r"WEIR_\w+", usage):
                 self.assertIn(name, (root / page).read_text(), page)
-        page = (root / "man/mpiexec.1").read_text().replace("\\-", "-")
+        page = (BIN.parent / "share/man/man1/mpiexec.1").read_text().replace("\\-", "-")
         for flag in re.findall(r"(?m)^  (-[-\w]+)", usage):
             self.assertIn(flag, page)
 

@@ -29,26 +29,18 @@ static void add_all(char *const *words)
         add(*words++);
 }
 
-/* The hosts' slots are filled in order, and again if ranks are left. Each host then gets a block of
- * consecutive ranks, so that all three launchers place a job alike. */
 static char *placement(bool name_each_rank)
 {
-    if (!options.host_count)
+    if (!plan.hosts_named)
         return NULL;
-    int64_t slots = 0;
-    for (int i = 0; i < options.host_count; i++)
-        slots += options.hosts[i].slots;
-    int64_t rounds = options.ranks / slots, left = options.ranks % slots;
-
     char *text;
     size_t bytes;
     FILE *list = open_memstream(&text, &bytes);
     if (!list)
         fatal("out of memory (see ulimit -v)");
-    for (const struct host *host = options.hosts; host < options.hosts + options.host_count;
+    for (const struct planned_host *host = plan.hosts; host < plan.hosts + plan.host_count;
          host++) {
-        int extra = (int)MIN(left, host->slots), ranks = (int)rounds * host->slots + extra;
-        left -= extra;
+        int ranks = host->ranks;
         for (int i = 0; name_each_rank && i < ranks; i++)
             fprintf(list, "%s,", host->name);
         if (!name_each_rank && ranks)
@@ -61,7 +53,7 @@ static char *placement(bool name_each_rank)
 
 static const char *chosen_binding(void)
 {
-    return options.bind_to && !text_among(options.bind_to, "auto") ? options.bind_to : NULL;
+    return plan.bind_to && !text_among(plan.bind_to, "auto") ? plan.bind_to : NULL;
 }
 
 /* env(1) sets a program's own variables the same way under every launcher. */
@@ -75,25 +67,25 @@ static void add_program(const struct program *program)
 
 static void add_programs(void (*add_own_flags)(void))
 {
-    for (int i = 0; i < options.program_count; i++) {
+    for (int i = 0; i < plan.program_count; i++) {
         if (i)
             add(":");
         if (add_own_flags)
             add_own_flags();
-        add_pair("-n", text_printf("%d", options.programs[i].ranks));
-        add_pair("--wdir", options.programs[i].directory);
-        add_program(&options.programs[i]);
+        add_pair("-n", text_printf("%d", plan.programs[i].ranks));
+        add_pair("--wdir", plan.programs[i].directory);
+        add_program(&plan.programs[i]);
     }
 }
 
 static void write_for_hydra(void)
 {
     add_pair("-hosts", placement(false));
-    if (options.ranks_per_host && !options.host_count)
-        add_pair("-ppn", text_printf("%d", options.ranks_per_host));
+    if (plan.ranks_per_host && !plan.hosts_named)
+        add_pair("-ppn", text_printf("%d", plan.ranks_per_host));
     add_pair("-bind-to", chosen_binding());
-    add_pair("-genv", options.report_bindings ? "HYDRA_TOPO_DEBUG=1" : NULL);
-    if (options.tag_output)
+    add_pair("-genv", plan.report_bindings ? "HYDRA_TOPO_DEBUG=1" : NULL);
+    if (plan.output.prefix)
         add("-prepend-rank");
     add_programs(NULL);
 }
@@ -102,9 +94,9 @@ static void write_for_hydra(void)
 static void export_variables(void)
 {
     for (char **entry = environ; *entry; entry++) {
-        bool wanted = strncmp(*entry, "WEIR_", strlen("WEIR_")) == 0;
-        for (int i = 0; i < options.variables.count; i++)
-            wanted |= *entry == options.variables.items[i];
+        bool wanted = false;
+        for (int i = 0; i < plan.variables.count; i++)
+            wanted |= *entry == plan.variables.items[i];
         if (wanted)
             add_pair("-x", text_printf("%.*s", (int)strcspn(*entry, "="), *entry));
     }
@@ -115,16 +107,16 @@ static void write_for_prterun(void)
     const char *binding = chosen_binding();
     add("--allow-run-as-root");
     add_pair("--host", placement(false));
-    add_pair("--map-by", options.ranks_per_host && !options.host_count
-                             ? text_printf("ppr:%d:node:oversubscribe", options.ranks_per_host)
+    add_pair("--map-by", plan.ranks_per_host && !plan.hosts_named
+                             ? text_printf("ppr:%d:node:oversubscribe", plan.ranks_per_host)
                              : "slot:oversubscribe");
     if (binding && text_among(binding, "socket"))
         binding = "package";
     if (binding && !text_among(binding, "none"))
         binding = text_printf("%s:overload-allowed", binding);
     add_pair("--bind-to", binding);
-    add_pair("--display", options.report_bindings ? "bind" : NULL);
-    add_pair("--output", options.tag_output ? "tag" : NULL);
+    add_pair("--display", plan.report_bindings ? "bind" : NULL);
+    add_pair("--output", plan.output.prefix ? "tag" : NULL);
     add_programs(export_variables);
 }
 
@@ -136,29 +128,29 @@ static const char *slurm_binding(void)
                                            {"numa", "ldoms"},
                                            {"socket package", "sockets"}};
     if (!chosen_binding())
-        return options.report_bindings ? "verbose" : NULL;
+        return plan.report_bindings ? "verbose" : NULL;
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (text_among(chosen_binding(), names[i][0]))
-            return text_printf("%s%s", options.report_bindings ? "verbose," : "", names[i][1]);
+            return text_printf("%s%s", plan.report_bindings ? "verbose," : "", names[i][1]);
     fatal("srun cannot bind to %s; use --launcher hydra or prterun", chosen_binding());
 }
 
 static void write_for_srun(void)
 {
-    if (options.program_count > 1)
+    if (plan.program_count > 1)
         fatal("srun takes one program at a time; use srun --multi-prog, or --launcher hydra");
     add_all((char *[]){"--mpi=pmi2", "--kill-on-bad-exit", "--overcommit", "--input=0", NULL});
     add_pair("--nodelist", placement(true));
-    if (options.host_count)
+    if (plan.hosts_named)
         add("--distribution=arbitrary");
-    else if (options.ranks_per_host)
-        add(text_printf("--ntasks-per-node=%d", options.ranks_per_host));
+    else if (plan.ranks_per_host)
+        add(text_printf("--ntasks-per-node=%d", plan.ranks_per_host));
     add_pair("--cpu-bind", slurm_binding());
-    add_pair("--chdir", options.programs->directory);
-    if (options.tag_output)
+    add_pair("--chdir", plan.programs->directory);
+    if (plan.output.prefix)
         add("--label");
-    add_pair("-n", text_printf("%d", options.ranks));
-    add_program(options.programs);
+    add_pair("-n", text_printf("%d", plan.ranks));
+    add_program(plan.programs);
 }
 
 static const struct delegate {
@@ -185,15 +177,14 @@ void delegate_job(void)
 {
     unsetenv("WEIR_JOB");
     for (size_t i = 0; i < COUNT_OF(delegates); i++) {
-        if (options.launcher && !text_among(options.launcher, delegates[i].names))
+        if (plan.launcher && !text_among(plan.launcher, delegates[i].names))
             continue;
         try_delegate(&delegates[i]);
-        if (options.launcher)
-            fatal("--launcher is %s, but %s is not on PATH", options.launcher,
-                  delegates[i].program);
+        if (plan.launcher)
+            fatal("--launcher is %s, but %s is not on PATH", plan.launcher, delegates[i].program);
     }
-    if (options.launcher)
-        fatal("--launcher is '%s', but it must be hydra, prterun or srun", options.launcher);
+    if (plan.launcher)
+        fatal("--launcher is '%s', but it must be hydra, prterun or srun", plan.launcher);
     fatal("a job on other hosts needs a launcher on PATH: install mpiexec.hydra (Debian's mpich "
           "package), prterun (PRRTE, or Open MPI 5) or srun (Slurm)");
 }

@@ -2,15 +2,7 @@
 
 #include <fcntl.h>
 
-struct options options;
 struct running running;
-
-void strings_add(struct strings *strings, const char *item)
-{
-    strings->items = memory_resize(strings->items, (size_t)(strings->count + 2) * sizeof(char *));
-    strings->items[strings->count++] = (char *)item;
-    strings->items[strings->count] = NULL;
-}
 
 /* If one were closed, a pipe or a memfd would get its number. */
 static void open_standard_streams(void)
@@ -23,8 +15,8 @@ static void open_standard_streams(void)
 int main(int argc, char **argv)
 {
     open_standard_streams();
-    options_parse(argv + (argc > 0));
-    if (options.launcher || hosts_are_remote())
+    plan_make(argv + (argc > 0));
+    if (plan.method == LAUNCH_DELEGATE || plan.host_count > 1 || !plan.hosts->is_local)
         delegate_job();
     sigset_t mask;
     supervise_prepare(&mask);

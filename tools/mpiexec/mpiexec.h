@@ -4,60 +4,12 @@
 
 #include "base/error.h"
 #include "boot/board.h"
+#include "plan.h"
 
 #include <signal.h>
 
-enum { RANK_LIMIT = 1 << 24 };
-
-/* A growing array of strings that always ends with NULL, once it has any. */
-struct strings {
-    char **items;
-    int count;
-};
-
-void strings_add(struct strings *strings, const char *item);
-
-/* One part of `A : B`. */
-struct program {
-    char **arguments;
-    int ranks; /* 0 until it is known */
-    const char *directory;
-    struct strings variables; /* NAME=value */
-    char **environment;
-    const char *fallback; /* where it is if not on PATH: from where mpiexec was started */
-};
-
-struct host {
-    char *name;
-    int slots;
-};
-
-extern struct options {
-    struct program *programs;
-    int program_count, ranks;
-    struct strings variables; /* NAME=value for every program */
-    const char *bind_to, *launcher;
-    bool tag_output, report_bindings;
-    struct host *hosts;
-    int host_count, ranks_per_host;
-    int64_t time_limit; /* nanoseconds; 0 for none */
-} options;
-
-/* options.c. Fills in `options` and the settings, or ends the process with a message. */
-void options_parse(char **arguments);
-int count_parse(const char *text); /* 0 unless it is a number from 1 to RANK_LIMIT */
-
-/* hosts.c. Each adds to options.hosts. */
-void hosts_add_list(const char *list);
-void hosts_add_file(const char *path);
-bool hosts_are_remote(void);
-
 /* delegate.c */
 _Noreturn void delegate_job(void);
-
-/* binding.c. Returns the CPUs of each rank, or NULL to leave ranks unbound. */
-cpu_set_t *binding_plan(const cpu_set_t *allowed);
-bool binding_is_known(const char *name);
 
 extern struct running {
     struct board *board;

@@ -91,7 +91,7 @@ static void emit(struct stream *stream, size_t bytes, int64_t now)
 {
     if (*stream->owner != stream)
         end_line(stream->owner);
-    if (options.tag_output)
+    if (plan.output.prefix)
         write_tagged(stream, bytes);
     else
         write_all(stream->destination, stream->queue, bytes);
@@ -197,8 +197,8 @@ static struct stream **owner_of(int destination)
 void output_add(int rank, int pipe, int destination)
 {
     if (!streams) {
-        streams = memory_allocate(2 * (size_t)options.ranks * sizeof *streams);
-        pipes = memory_allocate((2 * (size_t)options.ranks + 1) * sizeof *pipes);
+        streams = memory_allocate(2 * (size_t)plan.ranks * sizeof *streams);
+        pipes = memory_allocate((2 * (size_t)plan.ranks + 1) * sizeof *pipes);
     }
     streams[stream_count] = (struct stream){rank, destination, owner_of(destination), .open = true};
     pipes[stream_count++] = (struct pollfd){.fd = pipe, .events = POLLIN};

@@ -4,9 +4,7 @@
  * and text, so any part of it can be sent to an agent. */
 #pragma once
 
-#include "base/base.h"
-
-#include <sched.h>
+#include "base/cpus.h"
 
 enum { RANK_LIMIT = 1 << 24 };
 
@@ -100,6 +98,5 @@ char *plan_expand(const char *pattern, int rank);
 /* Runs on the host in question, and reads nothing from `plan`. Returns the CPUs of each of its
  * `ranks` in rank order, all among `allowed`, or NULL to leave them unbound. The caller frees it.
  * Other jobs keep off those CPUs, if they can, for as long as this process lives. Ends the process
- * with a message if the host cannot do what `binding` asks. It changes this process's environment,
- * so copy that for the ranks first. */
-cpu_set_t *binding_apply(const char *binding, int ranks, const cpu_set_t *allowed);
+ * with a message if the host cannot do what `binding` asks. */
+struct cpus *binding_apply(const char *binding, int ranks, const struct cpus *allowed);

@@ -23,6 +23,7 @@ enum { SPARE_DESCRIPTORS = 16 };
  * what went wrong. */
 static struct {
     const struct program *program;
+    char **environment, *fallback;
     const cpu_set_t *cpus;
     const sigset_t *signal_mask;
     struct rlimit descriptor_limit;
@@ -80,9 +81,9 @@ static _Noreturn void become_rank(void)
     if (child.program->directory && chdir(child.program->directory) != 0) {
         child.outcome = NO_DIRECTORY;
     } else {
-        execvpe(child.program->arguments[0], child.program->arguments, child.program->environment);
-        if (errno == ENOENT && child.program->fallback)
-            execvpe(child.program->fallback, child.program->arguments, child.program->environment);
+        execvpe(child.program->arguments[0], child.program->arguments, child.environment);
+        if (errno == ENOENT && child.fallback)
+            execvpe(child.fallback, child.program->arguments, child.environment);
         child.outcome = NO_PROGRAM;
     }
     child.error = errno;
@@ -133,11 +134,11 @@ static int spawn_rank(int rank)
 static void make_room_for_pipes(void)
 {
     getrlimit(RLIMIT_NOFILE, &child.descriptor_limit);
-    rlim_t needed = 2 * (rlim_t)options.ranks + SPARE_DESCRIPTORS;
+    rlim_t needed = 2 * (rlim_t)plan.ranks + SPARE_DESCRIPTORS;
     rlim_t most = child.descriptor_limit.rlim_max;
     if (needed > most)
         fatal("%d ranks need %ju open files in mpiexec, but the limit is %ju (see ulimit -Hn)",
-              options.ranks, (uintmax_t)needed, (uintmax_t)most);
+              plan.ranks, (uintmax_t)needed, (uintmax_t)most);
     if (2 * needed > child.descriptor_limit.rlim_cur)
         child.limit_raised = setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most}) == 0;
 }
@@ -154,7 +155,7 @@ static long bequeath(int descriptor)
 /* Returns where in WEIR_JOB the rank goes. */
 static size_t prepare_board(void)
 {
-    struct board *board = running.board = board_create(options.ranks, &running.board_descriptor);
+    struct board *board = running.board = board_create(plan.ranks, &running.board_descriptor);
     int lifeline[2];
     if (pipe2(lifeline, O_CLOEXEC) != 0)
         fatal("cannot make a pipe: %s", strerror(errno));
@@ -163,13 +164,13 @@ static size_t prepare_board(void)
     board->mpiexec.lifeline = lifeline[0];
     board->mpiexec.host_memory = board_create_host_memory();
     sched_getaffinity(0, sizeof board->cpus, &board->cpus);
-    for (int i = 0, rank = 0; i < options.program_count; i++)
-        for (int end = rank + options.programs[i].ranks; rank < end; rank++)
+    for (int i = 0, rank = 0; i < plan.program_count; i++)
+        for (int end = rank + plan.programs[i].ranks; rank < end; rank++)
             board->slots[rank] = (struct slot){.rank = rank, .appnum = i};
 
     bequeath(lifeline[0]);
     snprintf(rank_variable, sizeof rank_variable, "WEIR_RANK=");
-    snprintf(size_variable, sizeof size_variable, "WEIR_SIZE=%d", options.ranks);
+    snprintf(size_variable, sizeof size_variable, "WEIR_SIZE=%d", plan.ranks);
     return (size_t)snprintf(job_variable, sizeof job_variable, "WEIR_JOB=%d %d %ld %ld ",
                             board->mpiexec.pid, running.board_descriptor,
                             bequeath(running.board_descriptor),
@@ -203,26 +204,28 @@ int spawn_ranks(const sigset_t *signal_mask)
 {
     make_room_for_pipes();
     size_t rank_at = prepare_board();
-    running.pids = memory_zeroed((size_t)options.ranks, sizeof *running.pids);
-    for (int i = 0; i < options.program_count; i++) {
-        options.programs[i].environment = environment_of(&options.programs[i]);
-        options.programs[i].fallback = path_from_here(options.programs[i].arguments[0]);
-    }
-    cpu_set_t *plan = binding_plan(&running.board->cpus);
+    running.pids = memory_zeroed((size_t)plan.ranks, sizeof *running.pids);
+    struct cpus allowed;
+    cpus_of_this_thread(&allowed);
+    struct cpus *bound = binding_apply(plan.hosts->binding, plan.ranks, &allowed);
     child.signal_mask = signal_mask;
     int input = input_open(), nothing = open("/dev/null", O_RDONLY | O_CLOEXEC), status = 0;
 
-    for (int rank = 0; rank < options.ranks && !status; rank++) {
-        child.program = &options.programs[running.board->slots[rank].appnum];
-        child.cpus = plan ? &plan[rank] : NULL;
+    for (int rank = 0; rank < plan.ranks && !status; rank++) {
+        child.program = &plan.programs[running.board->slots[rank].appnum];
+        child.environment = environment_of(child.program);
+        child.fallback = path_from_here(child.program->arguments[0]);
+        child.cpus = bound ? bound[rank].sets : NULL;
         child.streams[STDIN_FILENO] = rank == 0 ? input : nothing;
         snprintf(job_variable + rank_at, sizeof job_variable - rank_at, "%d", rank);
         snprintf(rank_variable, sizeof rank_variable, "WEIR_RANK=%d", rank);
-        if (options.report_bindings)
-            report_binding(rank, plan ? child.cpus : &running.board->cpus);
+        if (plan.report_bindings)
+            report_binding(rank, bound ? child.cpus : &running.board->cpus);
         status = spawn_rank(rank);
+        free(child.environment);
+        free(child.fallback);
     }
-    free(plan);
+    free(bound);
     close(input);
     return status;
 }

@@ -60,7 +60,7 @@ PRINTF_LIKE(3, 4) static void blame(int rank, int exit_status, const char *forma
 
 static int find_deserter(void)
 {
-    for (int rank = 0; rank < options.ranks; rank++)
+    for (int rank = 0; rank < plan.ranks; rank++)
         if (board_deserted(running.board, running.board_descriptor, rank))
             return rank;
     return -1;
@@ -70,7 +70,7 @@ static int find_deserter(void)
 static void look_for_abort(void)
 {
     int rank = running.board->first_to_fail - 1;
-    if (rank < 0 || rank >= options.ranks || (running.alive && find_deserter() >= 0))
+    if (rank < 0 || rank >= plan.ranks || (running.alive && find_deserter() >= 0))
         return;
     int code = running.board->slots[rank].abort_status;
     blame(rank, code, "aborted the job with status %d", code);
@@ -102,7 +102,7 @@ static void reap(void)
 {
     int how;
     for (pid_t pid; running.alive && (pid = waitpid(-1, &how, WNOHANG)) > 0;) {
-        for (int rank = 0; rank < options.ranks; rank++) {
+        for (int rank = 0; rank < plan.ranks; rank++) {
             if (running.pids[rank] == pid) {
                 running.pids[rank] = 0;
                 running.alive--;
@@ -116,7 +116,7 @@ static void reap(void)
 /* Finds the failures that no exit of a child announces. */
 static void inspect(void)
 {
-    for (int rank = 0; rank < options.ranks && outsider >= 0; rank++)
+    for (int rank = 0; rank < plan.ranks && outsider >= 0; rank++)
         if (running.board->slots[rank].state == RANK_ACTIVE)
             blame(outsider, 1, "exited without calling MPI_Init, which rank %d has called", rank);
     /* Seen twice, so that an exit status has had time to tell more. */
@@ -131,7 +131,7 @@ static void inspect(void)
 static void forward(int number)
 {
     kill(-running.group, number);
-    for (int rank = 0; rank < options.ranks; rank++)
+    for (int rank = 0; rank < plan.ranks; rank++)
         if (running.pids[rank] && getpgid(running.pids[rank]) != running.group)
             kill(running.pids[rank], number);
 }
@@ -168,7 +168,7 @@ static void wait_for_ranks(void)
         }
         if (ending_signal && now - asked_to_end_at > TIME_TO_OBEY)
             break;
-        if (options.time_limit && now - started > options.time_limit && running.alive && !failed) {
+        if (plan.time_limit && now - started > plan.time_limit && running.alive && !failed) {
             failed = true;
             status = 124; /* as timeout(1) */
             snprintf(cause, sizeof cause, "the job ran for longer than MPIEXEC_TIMEOUT allows");
@@ -197,7 +197,7 @@ static bool kill_children(void)
 static void leave_nothing(void)
 {
     close(running.lifeline);
-    for (int rank = 0; rank < options.ranks; rank++)
+    for (int rank = 0; rank < plan.ranks; rank++)
         if (running.pids[rank] && kill(running.pids[rank], SIGKILL) == 0)
             waitpid(running.pids[rank], NULL, 0);
     for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG)) >= 0;) {
