@@ -22,7 +22,19 @@ class Hosts(JobTest):
         return job
 
     def test_each_launcher_gets_the_same_placement_and_settings(self):
-        arguments = ["--hosts", "192.0.2.1:2,192.0.2.2", "-n", 5, "--bulk", "direct", "-env", "K", "v", "app", "-n"]
+        arguments = [
+            "--hosts",
+            "192.0.2.1:2,192.0.2.2",
+            "-n",
+            5,
+            "--bulk",
+            "direct",
+            "-env",
+            "K",
+            "v",
+            "app",
+            "-n",
+        ]
         for launcher, expected in [
             ("mpiexec.hydra", "-hosts 192.0.2.1:4,192.0.2.2:1 "),
             ("prterun", "--host 192.0.2.1:4,192.0.2.2:1 .* -x WEIR_BULK "),

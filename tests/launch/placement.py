@@ -98,9 +98,7 @@ class Lists(Planning):
             socket.sethostname(own)
             names = "NODE7,node7.lab.test,node7-ib,192.0.2.7,localhost,127.0.0.1,[::1],root@node7"
             self.places(f"-hosts {names} A", "NODE7 (this host) 0-7")
-        self.places(
-            "-hosts node7.other.test,nobody@node7 A", "node7.other.test 0; nobody@node7 1"
-        )
+        self.places("-hosts node7.other.test,nobody@node7 A", "node7.other.test 0; nobody@node7 1")
 
     def test_many_hosts(self):
         path = self.file("".join(f"10.{i >> 16}.{i >> 8 & 255}.{i & 255}\n" for i in range(100000)))
