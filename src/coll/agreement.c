@@ -12,7 +12,7 @@ struct amount {
     uint64_t signature;
 };
 
-struct claim {
+struct call_claim {
     int kind, form, root, op;
     struct amount amount;
     char name[NAME_BYTES];
@@ -28,7 +28,7 @@ struct verdict {
 struct agreement {
     int rank, size;
     bool inter;
-    struct claim *told, *heard;
+    struct call_claim *told, *heard;
     struct amount *expected;
     struct verdict verdict, *verdicts;
 };
@@ -82,7 +82,7 @@ static struct amount amount_with(const struct collective *call, int peer, bool s
 
 static bool roots_agree(const struct agreement *agreement, int peer)
 {
-    const struct claim *ours = &agreement->told[peer];
+    const struct call_claim *ours = &agreement->told[peer];
     int theirs = agreement->heard[peer].root;
     bool rooted = ours->kind == COLLECTIVE_REDUCE ||
                   (ours->kind >= COLLECTIVE_BCAST && ours->kind <= COLLECTIVE_SCATTERV);
@@ -110,8 +110,8 @@ static const char *operation_describe(int code)
 static enum fault compare_with(const struct agreement *agreement, int peer)
 {
 #define FAULT(fault, ...) (error_record(MPI_ERR_OTHER, __VA_ARGS__), fault)
-    const struct claim *ours = &agreement->told[peer];
-    const struct claim *theirs = &agreement->heard[peer];
+    const struct call_claim *ours = &agreement->told[peer];
+    const struct call_claim *theirs = &agreement->heard[peer];
     struct amount sent = theirs->amount;
     struct amount expected = agreement->expected[peer];
     int rank = agreement->rank;
@@ -204,15 +204,15 @@ void plan_agreement(struct schedule *schedule, const struct team *team,
         .rank = team->rank,
         .size = team->size,
         .inter = call->comm->inter,
-        .told = schedule_scratch(schedule, size * (int64_t)sizeof(struct claim)),
-        .heard = schedule_scratch(schedule, size * (int64_t)sizeof(struct claim)),
+        .told = schedule_scratch(schedule, size * (int64_t)sizeof(struct call_claim)),
+        .heard = schedule_scratch(schedule, size * (int64_t)sizeof(struct call_claim)),
         .expected = schedule_scratch(schedule, size * (int64_t)sizeof(struct amount)),
         .verdicts = schedule_scratch(schedule, size * (int64_t)sizeof(struct verdict)),
     };
-    struct claim claim = {.kind = (int)call->kind,
-                          .form = (int)form,
-                          .root = call->root,
-                          .op = call->op ? (int)call->op->code : 0};
+    struct call_claim claim = {.kind = (int)call->kind,
+                               .form = (int)form,
+                               .root = call->root,
+                               .op = call->op ? (int)call->op->code : 0};
     (void)snprintf(claim.name, NAME_BYTES, "%s", current_call.name ? current_call.name : "MPI");
     for (int peer = 0; peer < team->size; peer++) {
         claim.amount = amount_with(call, peer, true);

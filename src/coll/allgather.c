@@ -4,9 +4,8 @@
 /* All blocks end to end, host by host. */
 struct packed {
     char *base;
-    int64_t *starts;  /* of each place, and then the end */
-    const int *order; /* the rank in each place; NULL for rank order */
-    bool staged;      /* `base` is scratch memory, not the program's buffer */
+    int64_t *starts; /* of each place, and then the end */
+    bool staged;     /* `base` is scratch memory, not the program's buffer */
 };
 
 static struct data packed_range(const struct packed *packed, int from, int to)
@@ -15,22 +14,15 @@ static struct data packed_range(const struct packed *packed, int from, int to)
                          packed->starts[to] - packed->starts[from]);
 }
 
-static struct data block_in_place(const struct packed *packed, const struct blocks *blocks,
-                                  int place)
-{
-    return blocks_at(blocks, packed->order ? packed->order[place] : place);
-}
-
 static struct packed packed_open(struct schedule *schedule, const struct team *team,
                                  const struct blocks *blocks)
 {
     struct packed packed = {
         .starts = schedule_scratch(schedule, (team->size + 1) * (int64_t)sizeof(int64_t)),
-        .order = team->hosts ? team->hosts->order : NULL,
     };
     int64_t end = 0;
     for (int place = 0; place < team->size; place++) {
-        struct data block = block_in_place(&packed, blocks, place);
+        struct data block = blocks_at(blocks, team_rank_at(team, place));
         if (end == 0)
             packed.base = block.base;
         if (block.bytes && (block.type || block.base != address_add(packed.base, end)))
@@ -44,17 +36,17 @@ static struct packed packed_open(struct schedule *schedule, const struct team *t
     return packed;
 }
 
-/* What members `from` up to `to` of a team hold. Member i holds the places from first[i], or with
- * no `first` just place i. */
-static struct data held_by(const struct packed *packed, const int *first, int from, int to)
+/* What members `from` up to `to` of a team hold. Member i holds the places from first[i]. */
+static struct data held_by(const struct packed *packed, const struct rank_map *first, int from,
+                           int to)
 {
-    return first ? packed_range(packed, first[from], first[to]) : packed_range(packed, from, to);
+    return packed_range(packed, rank_map_at(first, from), rank_map_at(first, to));
 }
 
 /* Each round doubles the run of members, from ours upwards and around, whose blocks we have. A run
  * that wraps takes two messages. */
 static void disseminate(struct schedule *schedule, const struct team *team,
-                        const struct packed *packed, const int *first)
+                        const struct packed *packed, const struct rank_map *first)
 {
     int size = team->size;
     int rank = team->rank;
@@ -75,9 +67,9 @@ static void disseminate(struct schedule *schedule, const struct team *team,
 static void allgather_by_host(struct schedule *schedule, const struct team *team,
                               const struct packed *packed, struct data own)
 {
-    struct levels levels = team_levels(team, 0, &schedule->scratch);
-    const int *first = team->hosts->first;
-    int start = first[team->hosts->here];
+    struct levels levels = team_levels(team, 0);
+    const struct rank_map *first = &team->hosts->first;
+    int start = rank_map_at(first, team->hosts->here);
     if (levels.leading) {
         for (int seat = 1; seat < levels.host.size; seat++)
             schedule_receive(schedule, &levels.host, seat,
@@ -105,9 +97,10 @@ void plan_allgather(struct schedule *schedule, const struct team *team,
         allgather_by_host(schedule, team, &packed, own);
     } else {
         schedule_copy(schedule, packed_range(&packed, team->rank, team->rank + 1), own);
-        disseminate(schedule, team, &packed, NULL);
+        struct rank_map places = rank_map_of_range(0, team->size + 1);
+        disseminate(schedule, team, &packed, &places);
     }
     for (int place = 0; packed.staged && place < team->size; place++)
-        schedule_copy(schedule, block_in_place(&packed, &call->receive, place),
+        schedule_copy(schedule, blocks_at(&call->receive, team_rank_at(team, place)),
                       packed_range(&packed, place, place + 1));
 }

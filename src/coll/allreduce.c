@@ -153,7 +153,7 @@ void plan_allreduce(struct schedule *schedule, const struct team *team, struct o
         allreduce_within(schedule, team, operands);
         return;
     }
-    struct levels levels = team_levels(team, 0, &schedule->scratch);
+    struct levels levels = team_levels(team, 0);
     plan_reduce(schedule, &levels.host, 0, operands);
     operands.input = operands.output;
     if (levels.leading)

@@ -102,23 +102,28 @@ static void alltoall_bruck(struct schedule *schedule, const struct team *team,
 static void leaders_transpose(struct schedule *schedule, const struct team *team,
                               const struct levels *levels, char *rows, int64_t each)
 {
-    const struct hosts *hosts = team->hosts;
+    const struct placement *hosts = team->hosts;
     int seats = levels->host.size;
     int64_t row = team->size * each;
     char *out = schedule_scratch(schedule, seats * row);
     char *in = schedule_scratch(schedule, seats * row);
-    for (int host = 0; host < hosts->count; host++) {
-        int64_t start = hosts->first[host] * each;
-        int64_t run = hosts_size_of(hosts, host) * each;
-        char *bundle = (host == hosts->here ? in : out) + seats * start;
+    for (int distance = 0; distance < hosts->count; distance++) {
+        int to = (hosts->here + distance) % hosts->count;
+        int from = (hosts->here + hosts->count - distance) % hosts->count;
+        int64_t start = placement_first(hosts, to) * each;
+        int64_t run = placement_seats(hosts, to) * each;
+        char *bundle = (distance ? out : in) + seats * start;
         for (int seat = 0; seat < seats; seat++)
             schedule_copy(schedule, data_of_bytes(bundle + seat * run, run),
                           data_of_bytes(rows + seat * row + start, run));
-        if (host != hosts->here) {
-            schedule_receive(schedule, &levels->leaders, host,
-                             data_of_bytes(in + seats * start, seats * run));
-            schedule_send(schedule, &levels->leaders, host, data_of_bytes(bundle, seats * run));
-        }
+        if (distance == 0)
+            continue;
+        schedule_receive(schedule, &levels->leaders, from,
+                         data_of_bytes(in + seats * each * placement_first(hosts, from),
+                                       seats * each * placement_seats(hosts, from)));
+        schedule_send(schedule, &levels->leaders, to, data_of_bytes(bundle, seats * run));
+        if (distance % EXCHANGE_WINDOW == 0)
+            schedule_wait(schedule);
     }
     schedule_wait(schedule);
     for (int64_t place = 0; place < team->size; place++)
@@ -130,14 +135,13 @@ static void leaders_transpose(struct schedule *schedule, const struct team *team
 static void alltoall_by_host(struct schedule *schedule, const struct team *team,
                              const struct collective *call, int64_t each)
 {
-    struct levels levels = team_levels(team, 0, &schedule->scratch);
+    struct levels levels = team_levels(team, 0);
     const struct team *host = &levels.host;
-    const int *order = team->hosts->order;
     int64_t row = team->size * each;
     char *rows = schedule_scratch(schedule, levels.leading ? host->size * row : row);
     for (int place = 0; place < team->size; place++)
         schedule_copy(schedule, data_of_bytes(rows + place * each, each),
-                      blocks_at(&call->send, order[place]));
+                      blocks_at(&call->send, team_rank_at(team, place)));
     if (levels.leading) {
         for (int seat = 1; seat < host->size; seat++)
             schedule_receive(schedule, host, seat, data_of_bytes(rows + seat * row, row));
@@ -152,7 +156,7 @@ static void alltoall_by_host(struct schedule *schedule, const struct team *team,
     }
     schedule_wait(schedule);
     for (int place = 0; place < team->size; place++)
-        schedule_copy(schedule, blocks_at(&call->receive, order[place]),
+        schedule_copy(schedule, blocks_at(&call->receive, team_rank_at(team, place)),
                       data_of_bytes(rows + place * each, each));
 }
 

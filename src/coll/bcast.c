@@ -58,7 +58,7 @@ void plan_bcast(struct schedule *schedule, const struct team *team, int root, st
         bcast_down_tree(schedule, team, root, data);
         return;
     }
-    struct levels levels = team_levels(team, root, &schedule->scratch);
+    struct levels levels = team_levels(team, root);
     if (levels.leading)
         bcast_down_tree(schedule, &levels.leaders, levels.root, data);
     bcast_down_tree(schedule, &levels.host, levels.leader, data);

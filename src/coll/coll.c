@@ -40,12 +40,6 @@ void coll_allgather_bytes(const void *mine, void *all, int64_t each, struct comm
                              bytes_for_each(all, each), false});
 }
 
-void coll_alltoall_bytes(const void *out, void *in, int64_t each, struct comm *comm)
-{
-    run(&(struct collective){COLLECTIVE_ALLTOALL, 0, comm, NULL, bytes_for_each(out, each),
-                             bytes_for_each(in, each), false});
-}
-
 void coll_allreduce_int64(int64_t *values, int count, MPI_Op op, struct comm *comm)
 {
     struct blocks blocks = {.type = datatype_predefined(MPI_INT64_T), .count = count};

@@ -7,12 +7,11 @@
 void coll_barrier(struct comm *comm);
 void coll_bcast_bytes(void *buffer, int64_t bytes, int root, struct comm *comm);
 void coll_allgather_bytes(const void *mine, void *all, int64_t each, struct comm *comm);
-void coll_alltoall_bytes(const void *out, void *in, int64_t each, struct comm *comm);
 
 /* In place, with a predefined operation. */
 void coll_allreduce_int64(int64_t *values, int count, MPI_Op op, struct comm *comm);
 
 /* Non-blocking, and over an intercommunicator too: every rank, of both groups, gets the bytes of
- * one leader, which is rank 0 of the group whose rank 0 has the lower job rank. The request is
+ * one leader, which is rank 0 of the group that precedes the other. The request is
  * freed with p2p_free(). */
 struct request *coll_ishare_from_leader(void *buffer, int64_t bytes, struct comm *comm);

@@ -31,7 +31,7 @@ static inline bool operands_divisible(const struct schedule *schedule)
 static inline bool operands_go_by_host(const struct schedule *schedule, const struct team *team)
 {
     return unlikely(team->hosts) &&
-           (team->hosts->consecutive || !schedule->op || schedule->op->commutative);
+           (placement_consecutive(team->hosts) || !schedule->op || schedule->op->commutative);
 }
 
 /* `count` elements of the operands, from `start`, or as many as there are. */

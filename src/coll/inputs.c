@@ -3,18 +3,19 @@
 #include "coll/fold.h"
 #include "observe/check.h"
 
-static void input_add(struct schedule *schedule, struct input **inputs, struct data given,
+static void input_add(struct schedule *schedule, struct send_input **inputs, struct data given,
                       struct data copy)
 {
     if (!copy.bytes && !settings.check)
         return;
-    struct input *input = schedule_scratch(schedule, sizeof *input);
-    *input = (struct input){*inputs, given, copy, 0};
+    struct send_input *input = schedule_scratch(schedule, sizeof *input);
+    *input = (struct send_input){*inputs, given, copy, 0};
     *inputs = input;
 }
 
 /* Returns what the schedule should read in place of `block`. */
-static struct data block_open(struct schedule *schedule, struct input **inputs, struct data block)
+static struct data block_open(struct schedule *schedule, struct send_input **inputs,
+                              struct data block)
 {
     struct data copy = data_of_bytes(NULL, 0);
     if (block.bytes && block.bytes <= INPUT_COPY_BYTES)
@@ -24,7 +25,8 @@ static struct data block_open(struct schedule *schedule, struct input **inputs, 
 }
 
 /* The copy keeps the datatype's layout, which is what an operation is given. */
-static void operand_open(struct schedule *schedule, struct input **inputs, struct collective *call)
+static void operand_open(struct schedule *schedule, struct send_input **inputs,
+                         struct collective *call)
 {
     struct datatype *type = call->send.type;
     bool scatters = collective_reduces_and_scatters(call->kind);
@@ -40,7 +42,8 @@ static void operand_open(struct schedule *schedule, struct input **inputs, struc
     input_add(schedule, inputs, given, copy);
 }
 
-static void blocks_open(struct schedule *schedule, struct input **inputs, struct collective *call)
+static void blocks_open(struct schedule *schedule, struct send_input **inputs,
+                        struct collective *call)
 {
     const struct comm *comm = call->comm;
     bool near = call->kind >= COLLECTIVE_NEIGHBOR_ALLGATHER;
@@ -57,7 +60,8 @@ static void blocks_open(struct schedule *schedule, struct input **inputs, struct
     call->send.listed = blocks;
 }
 
-static void only_block_open(struct schedule *schedule, struct input **inputs, struct blocks *blocks)
+static void only_block_open(struct schedule *schedule, struct send_input **inputs,
+                            struct blocks *blocks)
 {
     struct data given = blocks_at(blocks, 0);
     struct data read = block_open(schedule, inputs, given);
@@ -65,9 +69,9 @@ static void only_block_open(struct schedule *schedule, struct input **inputs, st
         *blocks = blocks_of_bytes(read.base, read.bytes, 0);
 }
 
-struct input *inputs_open(struct schedule *schedule, struct collective *call)
+struct send_input *inputs_open(struct schedule *schedule, struct collective *call)
 {
-    struct input *inputs = NULL;
+    struct send_input *inputs = NULL;
     if (call->op) {
         if (call->root >= 0 && (call->send.base != call->receive.base || !call->receive.count))
             operand_open(schedule, &inputs, call);
@@ -83,17 +87,17 @@ struct input *inputs_open(struct schedule *schedule, struct collective *call)
     return inputs;
 }
 
-void inputs_read(struct input *inputs)
+void inputs_read(struct send_input *inputs)
 {
-    for (struct input *input = inputs; input; input = input->next) {
+    for (struct send_input *input = inputs; input; input = input->next) {
         data_copy(&input->copy, &input->given);
         if (unlikely(settings.check))
             input->contents = check_contents(&input->given);
     }
 }
 
-void inputs_check(const struct input *inputs, const struct call *start)
+void inputs_check(const struct send_input *inputs, const struct call *start)
 {
-    for (const struct input *input = inputs; input; input = input->next)
+    for (const struct send_input *input = inputs; input; input = input->next)
         check_collective_input(start, &input->given, input->contents);
 }

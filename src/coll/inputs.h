@@ -8,17 +8,17 @@
 #include "coll/collective.h"
 #include "coll/schedule.h"
 
-struct input {
-    struct input *next;
+struct send_input {
+    struct send_input *next;
     struct data given;
     struct data copy;  /* of no bytes if the block is too large to copy */
     uint64_t contents; /* hashed at the start, under WEIR_CHECK */
 };
 
 /* Makes `call` name the copies, and returns the list of blocks, which is in scratch memory. */
-struct input *inputs_open(struct schedule *schedule, struct collective *call);
+struct send_input *inputs_open(struct schedule *schedule, struct collective *call);
 
-void inputs_read(struct input *inputs);
+void inputs_read(struct send_input *inputs);
 
 /* `start` is the call that started the collective. */
-void inputs_check(const struct input *inputs, const struct call *start);
+void inputs_check(const struct send_input *inputs, const struct call *start);

@@ -53,7 +53,7 @@ void plan_between_groups(struct schedule *schedule, const struct team *remote,
         plan_one_way(schedule, remote, &local, call);
     } else if (call->kind == COLLECTIVE_SHARE) {
         struct data nothing = data_of_bytes(NULL, 0);
-        bool ours = group_job_rank(comm->group, 0) < group_job_rank(comm->remote, 0);
+        bool ours = group_precedes(comm->group, comm->remote);
         swap_between_leaders(schedule, remote, ours ? result : nothing, ours ? nothing : result);
         plan_bcast(schedule, &local, 0, result);
     } else if (call->kind == COLLECTIVE_BARRIER || call->kind == COLLECTIVE_ALLREDUCE) {

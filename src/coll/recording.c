@@ -79,7 +79,7 @@ static int recording_outcome(struct request *request)
 static void each_datatype(const struct recording *recording, void (*visit)(struct datatype *type))
 {
     visit(recording->schedule.type);
-    for (const struct input *input = recording->inputs; input; input = input->next)
+    for (const struct send_input *input = recording->inputs; input; input = input->next)
         visit(input->given.type);
     for (int64_t i = 0; i < recording->step_count; i++) {
         const struct step *step = &recording->steps[i];

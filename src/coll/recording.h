@@ -8,7 +8,7 @@ struct recording {
     struct request request;
     struct join join;
     struct comm *comm;
-    struct input *inputs;
+    struct send_input *inputs;
     struct call
         start; /* under WEIR_CHECK, the call that started it, until the inputs are checked */
     struct step *steps;

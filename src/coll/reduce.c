@@ -124,7 +124,7 @@ void plan_reduce(struct schedule *schedule, const struct team *team, int root,
         reduce_within(schedule, team, root, operands);
         return;
     }
-    struct levels levels = team_levels(team, root, &schedule->scratch);
+    struct levels levels = team_levels(team, root);
     if (levels.leading && team->rank != root)
         operands.output = operand_allocate(schedule, operands.count);
     reduce_within(schedule, &levels.host, levels.leader, operands);

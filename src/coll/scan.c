@@ -47,7 +47,7 @@ static void scan_doubling(struct schedule *schedule, const struct team *team,
 static void scan_by_host(struct schedule *schedule, const struct team *team,
                          struct operands operands, bool inclusive)
 {
-    struct levels levels = team_levels(team, 0, &schedule->scratch);
+    struct levels levels = team_levels(team, 0);
     int64_t count = operands.count;
     char *before = operand_allocate(schedule, count);
     plan_reduce(schedule, &levels.host, 0, (struct operands){operands.input, before, count});
@@ -67,7 +67,7 @@ static void scan_by_host(struct schedule *schedule, const struct team *team,
 void plan_scan(struct schedule *schedule, const struct team *team, struct operands operands,
                bool inclusive)
 {
-    if (team->hosts && team->hosts->consecutive)
+    if (team->hosts && placement_consecutive(team->hosts))
         scan_by_host(schedule, team, operands, inclusive);
     else
         scan_doubling(schedule, team, operands, inclusive);

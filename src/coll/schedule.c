@@ -56,13 +56,13 @@ static void pending_add(struct schedule *schedule, struct pending pending)
     schedule->pending[schedule->pending_count++] = pending;
 }
 
-ALWAYS_INLINE void start_send(struct schedule *schedule, const struct message *message)
+ALWAYS_INLINE void start_send(struct schedule *schedule, const struct step_message *message)
 {
     if (!p2p_try_send(&message->route, &message->data))
         pending_add(schedule, (struct pending){p2p_isend(&message->route, &message->data), -1, 0});
 }
 
-static void start_receive(struct schedule *schedule, const struct message *message)
+static void start_receive(struct schedule *schedule, const struct step_message *message)
 {
     pending_add(schedule, (struct pending){p2p_ireceive(&message->route, &message->data),
                                            message->data.bytes, message->route.source});
@@ -131,7 +131,7 @@ void schedule_send(struct schedule *schedule, const struct team *team, int to, s
 {
     if (!data.bytes && !schedule->signals)
         return;
-    struct message message = {
+    struct step_message message = {
         comm_route_to(team->comm, CONTEXT_COLLECTIVE, team_member(team, to), team->tag), data};
     if (schedule->recording)
         recording_add(schedule->record, STEP_SEND)->message = message;
@@ -146,7 +146,7 @@ void schedule_receive(struct schedule *schedule, const struct team *team, int fr
         return;
     if (schedule->has_lazy)
         start_receive(schedule, &schedule->lazy);
-    schedule->lazy = (struct message){
+    schedule->lazy = (struct step_message){
         comm_route_from(team->comm, CONTEXT_COLLECTIVE, team_member(team, from), team->tag), data};
     if (schedule->recording) {
         recording_add(schedule->record, STEP_RECEIVE)->message = schedule->lazy;
@@ -164,7 +164,7 @@ void schedule_wait(struct schedule *schedule)
         return;
     }
     if (schedule->has_lazy) {
-        const struct message *lazy = &schedule->lazy;
+        const struct step_message *lazy = &schedule->lazy;
         struct request outcome;
         schedule->has_lazy = false;
         int error = p2p_receive(&lazy->route, &lazy->data, &outcome);

@@ -19,7 +19,7 @@ struct schedule;
 /* Returns false to skip the rest of the schedule. */
 typedef bool schedule_hook(struct schedule *schedule, void *argument);
 
-struct message {
+struct step_message {
     struct route route;
     struct data data;
 };
@@ -27,7 +27,7 @@ struct message {
 struct step {
     enum { STEP_SEND, STEP_RECEIVE, STEP_WAIT, STEP_COPY, STEP_COMBINE, STEP_HOOK } kind;
     union {
-        struct message message;
+        struct step_message message;
         struct {
             struct data to, from;
         } copy;
@@ -66,7 +66,7 @@ struct schedule {
     int pending_count, pending_room;
     struct pending *pending;
     struct recording *record;
-    struct message lazy;
+    struct step_message lazy;
     struct pending pending_inline[PENDING_INLINE];
 };
 

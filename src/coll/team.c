@@ -6,13 +6,11 @@
 #include "coll/tuning.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static int64_t states_alive;
 
 static void state_free(struct collective_state *state)
 {
-    free(state->hosts.order);
     free(state);
     if (--states_alive == 0)
         scratch_flush();
@@ -25,53 +23,18 @@ static struct team team_of(struct comm *comm, int size, int rank, bool one_host)
     return (struct team){.comm = comm,
                          .size = size,
                          .rank = rank,
+                         .replaced = -1,
                          .few = size <= (shared_memory ? FEW_RANKS : FEW_RANKS_ON_NETWORK),
                          .shared_memory = shared_memory,
                          .oversubscribed = one_host && job.oversubscribed};
 }
 
-static void hosts_survey(struct hosts *hosts, const struct comm *comm)
-{
-    size_t size = (size_t)comm->size;
-    hosts->order = memory_zeroed(5 * size + 1, sizeof(int));
-    hosts->leaders = hosts->order + size;
-    hosts->host_of = hosts->leaders + size;
-    hosts->seat_of = hosts->host_of + size;
-    hosts->first = hosts->seat_of + size;
-
-    int *number_from_one = memory_zeroed((size_t)job.host_count, sizeof(int));
-    for (int rank = 0; rank < comm->size; rank++) {
-        int *number = &number_from_one[boot_host_of(group_job_rank(comm->group, rank))];
-        if (!*number) {
-            hosts->leaders[hosts->count] = rank;
-            *number = ++hosts->count;
-        }
-        hosts->host_of[rank] = *number - 1;
-        hosts->seat_of[rank] = hosts->first[*number]++;
-    }
-    free(number_from_one);
-
-    for (int host = 0; host < hosts->count; host++) {
-        hosts->largest = MAX(hosts->largest, hosts->first[host + 1]);
-        hosts->first[host + 1] += hosts->first[host];
-    }
-    hosts->here = hosts->host_of[comm->rank];
-    hosts->consecutive = true;
-    for (int rank = 0; rank < comm->size; rank++) {
-        int place = hosts->first[hosts->host_of[rank]] + hosts->seat_of[rank];
-        hosts->order[place] = rank;
-        hosts->consecutive &= place == rank;
-    }
-}
-
 void team_survey(struct comm *comm)
 {
     struct collective_state *state = memory_zeroed(1, sizeof *state);
-    struct hosts *hosts = &state->hosts;
-    if (job.host_count > 1 && !comm->inter)
-        hosts_survey(hosts, comm);
-    state->everyone = team_of(comm, comm->remote->size, comm->rank, hosts->count <= 1);
-    if (hosts->count > 1 && hosts->largest > 1)
+    struct placement *hosts = comm->inter ? NULL : group_placement(comm->group);
+    state->everyone = team_of(comm, comm->remote->size, comm->rank, hosts && hosts->count == 1);
+    if (hosts && hosts->count > 1 && hosts->largest > 1)
         state->everyone.hosts = hosts;
     state->flat = state->everyone.few && !state->everyone.hosts && !comm->inter && comm->size > 1;
     comm->collective = state;
@@ -79,25 +42,24 @@ void team_survey(struct comm *comm)
     states_alive++;
 }
 
-struct levels team_levels(const struct team *team, int root, struct scratch *scratch)
+struct levels team_levels(const struct team *team, int root)
 {
-    const struct hosts *hosts = team->hosts;
-    int seat = hosts->seat_of[team->rank];
+    struct placement *hosts = team->hosts;
+    if (!hosts)
+        return (struct levels){.host = *team, .leader = root, .leading = team->rank == root};
+    int root_place = rank_map_find(&hosts->order, root);
     struct levels levels = {
-        .host = team_of(team->comm, hosts_size_of(hosts, hosts->here), seat, true),
+        .host = team_of(team->comm, placement_seats(hosts, hosts->here), hosts->seat, true),
         .leaders = team_of(team->comm, hosts->count, hosts->here, false),
-        .root = hosts->host_of[root],
+        .root = rank_map_floor(&hosts->first, root_place),
     };
     levels.host.tag = levels.leaders.tag = team->tag;
-    levels.host.members = hosts->order + hosts->first[hosts->here];
-    levels.leaders.members = hosts->leaders;
-    if (hosts->leaders[levels.root] != root) {
-        size_t bytes = (size_t)hosts->count * sizeof(int);
-        int *leaders = memcpy(scratch_take(scratch, (int64_t)bytes), hosts->leaders, bytes);
-        leaders[levels.root] = root;
-        levels.leaders.members = leaders;
-    }
-    levels.leader = levels.root == hosts->here ? hosts->seat_of[root] : 0;
-    levels.leading = seat == levels.leader;
+    levels.host.members = &hosts->order;
+    levels.host.offset = placement_first(hosts, hosts->here);
+    levels.leaders.members = &hosts->leaders;
+    levels.leaders.replaced = levels.root;
+    levels.leaders.replacement = root;
+    levels.leader = levels.root == hosts->here ? root_place - levels.host.offset : 0;
+    levels.leading = hosts->seat == levels.leader;
     return levels;
 }

@@ -4,19 +4,7 @@
 #pragma once
 
 #include "comm/comm.h"
-
-/* How an intracommunicator lies over hosts, numbered in the order of their lowest ranks. */
-struct hosts {
-    int count;
-    int here;         /* our host */
-    int largest;      /* the most ranks on one host */
-    bool consecutive; /* `order` is rank order */
-    int *order;       /* the ranks, host by host */
-    int *first;       /* where each host starts in `order`, and then the end */
-    int *leaders;     /* each host's lowest rank */
-    int *host_of;     /* by rank */
-    int *seat_of;     /* by rank: its place among the ranks of its host */
-};
+#include "process/placement.h"
 
 struct team {
     struct comm *comm;
@@ -25,14 +13,16 @@ struct team {
     bool few;            /* few enough for everyone to talk to everyone */
     bool shared_memory;  /* all talk through it */
     bool oversubscribed; /* on one host, which has more ranks than CPUs */
-    const int *members;  /* their ranks in `comm`; NULL if these are 0, 1, ... */
+    /* Member i is rank members[offset + i] of `comm`, or with no map rank i. */
+    const struct rank_map *members;
+    int offset;
+    int replaced, replacement; /* except that this member, unless it is -1, is that rank */
     /* NULL unless going through leaders saves messages between hosts. */
-    const struct hosts *hosts;
+    struct placement *hosts;
 };
 
 struct collective_state {
     struct team everyone;
-    struct hosts hosts;
     bool flat; /* an intracommunicator of a few ranks, two at least, that needs no leaders */
 };
 
@@ -62,15 +52,19 @@ static inline struct team team_for_next_collective(struct comm *comm, enum form 
 
 static inline int team_member(const struct team *team, int rank)
 {
-    return team->members ? team->members[rank] : rank;
+    if (likely(!team->members))
+        return rank;
+    return rank == team->replaced ? team->replacement
+                                  : rank_map_at(team->members, team->offset + rank);
 }
 
-static inline int hosts_size_of(const struct hosts *hosts, int host)
+/* The rank in a place, when the team's ranks are listed host by host. */
+static inline int team_rank_at(const struct team *team, int place)
 {
-    return hosts->first[host + 1] - hosts->first[host];
+    return team->hosts ? placement_rank_at(team->hosts, place) : place;
 }
 
-/* The two levels of a team that has `hosts`. */
+/* The two levels of a team. One without `hosts` has only the first, which is the team itself. */
 struct levels {
     struct team host, leaders;
     int leader; /* in `host` */
@@ -78,7 +72,5 @@ struct levels {
     bool leading;
 };
 
-struct scratch;
-
 /* `root` leads its own host. */
-struct levels team_levels(const struct team *team, int root, struct scratch *scratch);
+struct levels team_levels(const struct team *team, int root);

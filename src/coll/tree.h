@@ -5,12 +5,16 @@
 #include "coll/team.h"
 #include "coll/tuning.h"
 
+/* A rank has at most one child more than the tree's width. */
+enum { TREE_FAMILY_MOST = MAX(MAX(TREE_WIDTH_OVERSUBSCRIBED, EXCHANGE_WINDOW), FEW_RANKS) + 2 };
+
 /* One rank's part of it. */
 struct tree {
-    int parent;    /* -1 at the root */
-    bool deep;     /* some rank has both a parent and children */
-    int size, own; /* of `family`, and our place there */
-    int family[MAX(TREE_WIDTH_CROWDED, FEW_RANKS) + 2]; /* our children and we, in rank order */
+    int parent;                       /* -1 at the root */
+    bool deep;                        /* some rank has both a parent and children */
+    int size, own;                    /* of `family`, and our place there */
+    int family[TREE_FAMILY_MOST];     /* our children and we, in rank order */
+    int starts[TREE_FAMILY_MOST + 1]; /* the first rank that each stands for, and then the end */
 };
 
 /* The width that suits a message of this size. */
@@ -20,8 +24,7 @@ static inline int tree_width(const struct team *team, int64_t bytes)
         return FEW_RANKS;
     if (bytes > TREE_SMALL_BYTES)
         return TREE_WIDTH_LARGE;
-    return team->oversubscribed ? TREE_WIDTH_CROWDED : TREE_WIDTH_SMALL;
+    return team->oversubscribed ? TREE_WIDTH_OVERSUBSCRIBED : TREE_WIDTH_SMALL;
 }
 
-/* A rank has at most `width` + 1 children. */
 void tree_build(struct tree *tree, const struct team *team, int root, int width);

@@ -8,9 +8,12 @@
 #define FEW_RANKS 8
 #define FEW_RANKS_ON_NETWORK 3
 
+/* The most peers that a rank addresses at once. */
+#define EXCHANGE_WINDOW 32
+
 /* Children of a rank in a tree of many ranks. */
 #define TREE_WIDTH_SMALL 4
-#define TREE_WIDTH_CROWDED 32 /* every level costs a turn on a core */
+#define TREE_WIDTH_OVERSUBSCRIBED 32 /* every level costs a turn on a core */
 #define TREE_WIDTH_LARGE 2
 #define TREE_SMALL_BYTES (8 * KIB)
 #define TREE_SEGMENT_BYTES (128 * KIB)
@@ -31,6 +34,7 @@
 
 /* Blocks up to these sizes are bundled and relayed, which trades copies for messages. */
 #define BUNDLE_ROOTED_BYTES (16 * KIB)
+#define BUNDLE_ROOTED_TOTAL_BYTES (128 * MIB) /* of all ranks; a child of the root relays 1/32 */
 #define BUNDLE_ALLTOALL_BYTES (2 * KIB)
 #define BUNDLE_LEADER_BYTES (32 * MIB) /* all that a leader may relay in an all-to-all */
 #define BRUCK_BYTES 256
@@ -39,7 +43,6 @@
 /* These may differ between ranks. */
 #define SHORT_BYTES KIB               /* the most that takes the short path */
 #define INPUT_COPY_BYTES (16 * KIB)   /* the largest send block that a start copies: see inputs.h */
-#define EXCHANGE_WINDOW 32            /* peers that an all-to-all addresses at once */
 #define IN_PLACE_WINDOW_BYTES MIB     /* what an all-to-all in place sets aside at once */
 #define LAZY_RECEIVE_BYTES (4 * KIB)  /* so small that posting the receive early gains nothing */
 #define SCRATCH_STACK_BYTES (4 * KIB) /* of a blocking collective */

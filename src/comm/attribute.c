@@ -17,7 +17,7 @@ struct keyval {
 };
 
 /* C is given the address of a value that Fortran set, so both widths are kept. */
-struct value {
+struct attribute_value {
     enum attribute_form form;
     intptr_t wide;
     int narrow;
@@ -27,16 +27,16 @@ struct attribute {
     struct link link;
     int key;
     struct keyval *keyval; /* NULL for a window's predefined ones */
-    struct value value;
+    struct attribute_value value;
     bool deleting; /* its delete callback is running, and may itself call MPI on the owner */
 };
 
-static struct value value_of(enum attribute_form form, intptr_t bits)
+static struct attribute_value value_of(enum attribute_form form, intptr_t bits)
 {
-    return (struct value){form, form == ATTRIBUTE_INTEGER ? (int)bits : bits, (int)bits};
+    return (struct attribute_value){form, form == ATTRIBUTE_INTEGER ? (int)bits : bits, (int)bits};
 }
 
-static intptr_t value_as(const struct value *value, enum attribute_form form)
+static intptr_t value_as(const struct attribute_value *value, enum attribute_form form)
 {
     if (form != ATTRIBUTE_POINTER || value->form == ATTRIBUTE_POINTER)
         return form == ATTRIBUTE_INTEGER ? value->narrow : value->wide;
@@ -44,7 +44,7 @@ static intptr_t value_as(const struct value *value, enum attribute_form form)
 }
 
 /* The attributes that describe the job. Every communicator has them. */
-static const struct value *job_value(int key)
+static const struct attribute_value *job_value(int key)
 {
     const struct {
         int key, value;
@@ -54,7 +54,7 @@ static const struct value *job_value(int key)
         {MPI_UNIVERSE_SIZE, job.size}, {MPI_LASTUSEDCODE, error_last_class},
         {MPI_APPNUM, job.appnum},
     };
-    static struct value values[COUNT_OF(facts)];
+    static struct attribute_value values[COUNT_OF(facts)];
     for (size_t i = 0; i < COUNT_OF(facts); i++) {
         if (facts[i].key != key)
             continue;
@@ -121,7 +121,7 @@ typedef void fortran_copy(int *handle, int *key, void *extra_state, void *value,
                           int *keep, int *error);
 typedef void fortran_delete(int *handle, int *key, void *value, void *extra_state, int *error);
 
-static void *fortran_view(struct value *value)
+static void *fortran_view(struct attribute_value *value)
 {
     return value->form == ATTRIBUTE_INTEGER ? (void *)&value->narrow : (void *)&value->wide;
 }
@@ -134,8 +134,9 @@ static int copy_call(const struct keyval_callbacks *callbacks, struct attribute_
                      int key, intptr_t *bits, int *keep)
 {
     if (callbacks->form != ATTRIBUTE_POINTER) {
-        struct value extra = value_of(callbacks->form, callbacks->extra_state);
-        struct value value = value_of(callbacks->form, *bits), copy = value_of(callbacks->form, 0);
+        struct attribute_value extra = value_of(callbacks->form, callbacks->extra_state);
+        struct attribute_value value = value_of(callbacks->form, *bits),
+                               copy = value_of(callbacks->form, 0);
         int error = MPI_SUCCESS;
         ((fortran_copy *)callbacks->copy)(&(int){(int)owner.handle}, &key, fortran_view(&extra),
                                           fortran_view(&value), fortran_view(&copy), keep, &error);
@@ -153,8 +154,8 @@ static int delete_call(const struct keyval_callbacks *callbacks, struct attribut
                        int key, intptr_t bits)
 {
     if (callbacks->form != ATTRIBUTE_POINTER) {
-        struct value extra = value_of(callbacks->form, callbacks->extra_state);
-        struct value value = value_of(callbacks->form, bits);
+        struct attribute_value extra = value_of(callbacks->form, callbacks->extra_state);
+        struct attribute_value value = value_of(callbacks->form, bits);
         int error = MPI_SUCCESS;
         ((fortran_delete *)callbacks->delete)(&(int){(int)owner.handle}, &key, fortran_view(&value),
                                               fortran_view(&extra), &error);
@@ -187,7 +188,7 @@ static struct attribute *attribute_find(const struct list *attributes, int key)
 }
 
 static void attribute_append(struct list *attributes, int key, struct keyval *keyval,
-                             struct value value)
+                             struct attribute_value value)
 {
     struct attribute *attribute = memory_allocate(sizeof *attribute);
     *attribute = (struct attribute){.key = key, .keyval = keyval, .value = value};
@@ -235,7 +236,7 @@ int attribute_get(struct attribute_owner owner, int key, enum attribute_form for
                   int *found)
 {
     const struct attribute *attribute = attribute_find(owner.attributes, key);
-    const struct value *stored = attribute ? &attribute->value : NULL;
+    const struct attribute_value *stored = attribute ? &attribute->value : NULL;
     if (!stored && owner.kind == HANDLE_COMM)
         stored = job_value(key);
     *found = stored != NULL;

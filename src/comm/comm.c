@@ -39,10 +39,14 @@ void comm_start(void)
     comm_self->target.handle = HANDLE_VALUE(MPI_COMM_SELF);
 }
 
+/* Within a job, the counter and the rank keep ids apart. Each job starts at its own arbitrary point
+ * among 2^59, so the chance that two given ids of different jobs are equal is 2^-59. */
 uint64_t comm_id_new(void)
 {
-    static uint64_t made = JOB_ID / ID_STRIDE;
-    return (++made * job.size + job.rank) * ID_STRIDE;
+    const uint64_t above_predefined = UINT64_C(1) << 62;
+    static uint64_t made;
+    uint64_t number = boot_job_id() * UINT64_C(0x9e3779b97f4a7c15) + made++ * job.size + job.rank;
+    return above_predefined + number * ID_STRIDE % above_predefined;
 }
 
 static struct comm *comm_allocate(struct group *group, struct group *remote)

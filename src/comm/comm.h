@@ -3,8 +3,8 @@
 
 #include "comm/attribute.h"
 #include "comm/errhandler.h"
-#include "comm/group.h"
 #include "p2p/p2p.h"
+#include "process/group.h"
 
 struct bsend_buffer;
 struct collective_state;
@@ -54,7 +54,7 @@ extern struct comm *comm_job;
 
 void comm_start(void);
 
-/* An id that no rank of the job has made before. */
+/* An id that no process of this job, or of any other, has made before. */
 uint64_t comm_id_new(void);
 
 /* A private communicator, with one reference. It retains the groups; `remote` is NULL for an

@@ -3,6 +3,12 @@
 #include "boot/boot.h"
 #include "engine/lock.h"
 
+int64_t hardware_host(void)
+{
+    uint64_t mixed = boot_job_id() * UINT64_C(0x9e3779b97f4a7c15);
+    return (int64_t)((mixed ^ (uint64_t)boot_host_of(job.rank) << 32) & INT64_MAX);
+}
+
 #ifdef HAVE_HWLOC
 #include <dlfcn.h>
 #include <hwloc.h>
@@ -37,8 +43,7 @@ static void level_locate(struct hardware_level *level, hwloc_const_cpuset_t bind
          part = part->next_cousin) {
         level->present = true;
         if (HWLOC(bitmap_intersects)(part->cpuset, binding))
-            level->instance =
-                touched++ ? -1 : (int64_t)boot_host_of(job.rank) << 32 | part->logical_index;
+            level->instance = touched++ ? -1 : hardware_host() ^ part->logical_index;
     }
 }
 
@@ -62,7 +67,7 @@ void hardware_locate(struct hardware_level levels[HARDWARE_LEVELS])
     static const char *const names[HARDWARE_LEVELS] = {
         "hwloc://Machine", "hwloc://Package", "hwloc://Die",  "hwloc://NUMANode", "hwloc://L3Cache",
         "hwloc://L2Cache", "hwloc://L1Cache", "hwloc://Core", "hwloc://PU"};
-    levels[0] = (struct hardware_level){names[0], true, boot_host_of(job.rank)};
+    levels[0] = (struct hardware_level){names[0], true, hardware_host()};
     for (int i = 1; i < HARDWARE_LEVELS; i++)
         levels[i] = (struct hardware_level){names[i], false, -1};
 #ifdef HAVE_HWLOC

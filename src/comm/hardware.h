@@ -13,6 +13,9 @@ struct hardware_level {
     int64_t instance; /* the same for ranks that are confined to the same one; otherwise -1 */
 };
 
+/* The host's instance. Jobs share no memory, so each has its own number for a host. */
+int64_t hardware_host(void);
+
 void hardware_locate(struct hardware_level levels[HARDWARE_LEVELS]);
 
 /* Such as "Core". */

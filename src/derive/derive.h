@@ -1,9 +1,9 @@
 /* Making communicators from others. Each function is collective, and returns a communicator with
  * no handle, attributes or topology: publish it, or end it with comm_release().
  *
- * A communicator's id is made by one leader from its job rank and a counter of its own, and then
- * shared. So no id is ever used twice, and threads that make communicators at once need not agree
- * on anything. */
+ * A communicator's id is made by one leader from its job, its rank and a counter of its own, and
+ * then shared. So no id is ever used twice, and threads that make communicators at once need not
+ * agree on anything. */
 #pragma once
 
 #include "comm/comm.h"
@@ -13,6 +13,9 @@ struct comm *derive_private(struct comm *parent);
 
 /* Likewise, but it may be used only once `*request` is done. */
 struct comm *derive_private_begin(struct comm *parent, struct request **request);
+
+/* How many ranks' choices a split holds at once. Tests lower it. */
+extern int split_window;
 
 /* As MPI_Comm_split; NULL if `color` is negative. */
 struct comm *derive_split(struct comm *parent, int64_t color, int key);
@@ -26,10 +29,15 @@ struct comm *derive_from_group(struct comm *parent, struct group *group, int tag
 /* A tag for the calls that are given a string instead, and have comm_job as their parent. */
 int derive_tag_of(const char *string);
 
+/* Routes to and from a process, for making a communicator. `parent` holds that process, unless it
+ * is comm_job and the process is of another job. */
+struct route setup_route_to(struct comm *parent, int process, int tag);
+struct route setup_route_from(struct comm *parent, int process, int tag);
+
 /* How the leader of one group reaches the leader of another. */
 struct bridge {
     struct comm *comm;
-    int remote_leader; /* a rank of `comm` */
+    int remote_leader; /* a process */
     int tag;
 };
 

@@ -1,83 +1,84 @@
-/* MPI_Dist_graph_create: any rank may name any edge, and both of its ends must learn of it. */
-#include "coll/coll.h"
+/* MPI_Dist_graph_create: any rank may name any edge, and both of its ends must learn of it. Edges
+ * travel as in Bruck's all-to-all, so a rank talks to about 2 log p others and holds only the edges
+ * that pass through it. */
 #include "comm/topology.h"
 #include "derive/derive.h"
 
 #include <stdlib.h>
 
-/* Edges, grouped by the rank that they go to or came from. */
-struct parcels {
-    int64_t *counts;
-    struct edge *edges;
-    int64_t total;
+/* An edge on its way to one of its ends. */
+struct graph_parcel {
+    struct edge edge;
+    int to;
+    int64_t origin, index; /* the rank that named it, and its place among that rank's edges */
 };
 
-static struct parcels parcels_sort(const struct edge *edges, int64_t count, int ranks)
+struct graph_parcels {
+    struct graph_parcel *all;
+    int64_t count;
+};
+
+static struct graph_parcels parcels_address(const struct edge *edges, int64_t count, int rank)
 {
-    struct parcels out = {.counts = memory_zeroed(ranks, sizeof(int64_t))};
-    for (const struct edge *edge = edges; edge < edges + count; edge++) {
-        out.counts[edge->source]++;
-        out.counts[edge->destination] += edge->destination != edge->source;
+    struct graph_parcels parcels = {memory_zeroed(2 * (size_t)count + 1, sizeof *parcels.all), 0};
+    for (int64_t i = 0; i < count; i++) {
+        struct edge edge = edges[i];
+        parcels.all[parcels.count++] = (struct graph_parcel){edge, edge.source, rank, i};
+        if (edge.destination != edge.source)
+            parcels.all[parcels.count++] = (struct graph_parcel){edge, edge.destination, rank, i};
     }
-    int64_t *next = memory_zeroed(ranks, sizeof *next);
-    for (int rank = 0; rank < ranks; rank++) {
-        next[rank] = out.total;
-        out.total += out.counts[rank];
-    }
-    out.edges = memory_zeroed(out.total, sizeof *edges);
-    for (const struct edge *edge = edges; edge < edges + count; edge++) {
-        out.edges[next[edge->source]++] = *edge;
-        if (edge->destination != edge->source)
-            out.edges[next[edge->destination]++] = *edge;
-    }
-    free(next);
-    return out;
+    return parcels;
 }
 
-/* Starts a transfer for each parcel that is not empty, and returns where the requests end. */
-static struct request **parcels_start(const struct parcels *parcels, struct comm *comm,
-                                      bool sending, struct request **requests)
+/* Sends to the rank `distance` above ours, and receives from the one as far below. */
+static void shift(struct comm *comm, int distance, struct data out, struct data in)
 {
-    const struct edge *first = parcels->edges;
-    for (int rank = 0; rank < comm->size; first += parcels->counts[rank++]) {
-        if (parcels->counts[rank] == 0)
-            continue;
-        struct data data = data_of_bytes(first, parcels->counts[rank] * (int64_t)sizeof *first);
-        struct route route =
-            (sending ? comm_route_to : comm_route_from)(comm, CONTEXT_SETUP, rank, 0);
-        *requests++ = (sending ? p2p_isend : p2p_ireceive)(&route, &data);
-    }
-    return requests;
+    int above = (comm->rank + distance) % comm->size;
+    int below = (comm->rank + comm->size - distance) % comm->size;
+    struct route to = comm_route_to(comm, CONTEXT_SETUP, above, 0);
+    struct route from = comm_route_from(comm, CONTEXT_SETUP, below, 0);
+    struct request *receive = p2p_ireceive(&from, &in);
+    p2p_send(&to, &out);
+    request_wait(receive);
+    p2p_free(receive);
 }
 
-static struct parcels parcels_exchange(const struct parcels *out, struct comm *comm)
+/* Passes on the parcels whose remaining distance has `bit` set. */
+static void parcels_forward(struct graph_parcels *parcels, struct comm *comm, int bit)
 {
-    struct parcels in = {.counts = memory_zeroed(comm->size, sizeof(int64_t))};
-    coll_alltoall_bytes(out->counts, in.counts, sizeof(int64_t), comm);
-    for (int rank = 0; rank < comm->size; rank++)
-        in.total += in.counts[rank];
-    in.edges = memory_zeroed(in.total, sizeof *in.edges);
-    struct request **requests = memory_zeroed(2 * (size_t)comm->size, sizeof(struct request *));
-    struct request **end = parcels_start(&in, comm, false, requests);
-    end = parcels_start(out, comm, true, end);
-    for (struct request **request = requests; request < end; request++) {
-        request_wait(*request);
-        p2p_free(*request);
+    const int64_t each = sizeof *parcels->all;
+    struct graph_parcel *out = memory_zeroed((size_t)parcels->count + 1, each);
+    int64_t kept = 0, leaving = 0, coming;
+    for (int64_t i = 0; i < parcels->count; i++) {
+        int distance = (parcels->all[i].to + comm->size - comm->rank) % comm->size;
+        *(distance & bit ? &out[leaving++] : &parcels->all[kept++]) = parcels->all[i];
     }
-    free(requests);
-    return in;
+    shift(comm, bit, data_of_bytes(&leaving, sizeof leaving),
+          data_of_bytes(&coming, sizeof coming));
+    parcels->count = kept + coming;
+    parcels->all = memory_resize(parcels->all, (size_t)((parcels->count + 1) * each));
+    shift(comm, bit, data_of_bytes(out, leaving * each),
+          data_of_bytes(parcels->all + kept, coming * each));
+    free(out);
 }
 
-static struct topology *topology_of_edges(const struct parcels *in, int rank, bool weighted)
+static int order_as_named(const void *one, const void *other)
+{
+    const struct graph_parcel *a = one, *b = other;
+    int64_t difference = a->origin != b->origin ? a->origin - b->origin : a->index - b->index;
+    return (difference > 0) - (difference < 0);
+}
+
+static struct topology *topology_of_edges(const struct graph_parcels *in, int rank, bool weighted)
 {
     int sources = 0, destinations = 0;
-    for (const struct edge *edge = in->edges; edge < in->edges + in->total; edge++) {
-        sources += edge->destination == rank;
-        destinations += edge->source == rank;
+    for (int64_t i = 0; i < in->count; i++) {
+        sources += in->all[i].edge.destination == rank;
+        destinations += in->all[i].edge.source == rank;
     }
     struct topology *graph = topology_of_degrees(sources, destinations, weighted);
-    for (int64_t i = in->total - 1; i >= 0; i--) {
-        const struct edge *edge = &in->edges[i];
+    for (int64_t i = in->count - 1; i >= 0; i--) {
+        const struct edge *edge = &in->all[i].edge;
         if (edge->destination == rank) {
             graph->neighbours.sources[--sources] = edge->source;
             if (weighted)
@@ -95,12 +96,11 @@ static struct topology *topology_of_edges(const struct parcels *in, int rank, bo
 struct topology *derive_distributed_graph(struct comm *comm, const struct edge *edges,
                                           int64_t count, bool weighted)
 {
-    struct parcels out = parcels_sort(edges, count, comm->size);
-    struct parcels in = parcels_exchange(&out, comm);
-    struct topology *graph = topology_of_edges(&in, comm->rank, weighted);
-    free(out.counts);
-    free(out.edges);
-    free(in.counts);
-    free(in.edges);
+    struct graph_parcels parcels = parcels_address(edges, count, comm->rank);
+    for (int bit = 1; bit < comm->size; bit *= 2)
+        parcels_forward(&parcels, comm, bit);
+    qsort(parcels.all, (size_t)parcels.count, sizeof *parcels.all, order_as_named);
+    struct topology *graph = topology_of_edges(&parcels, comm->rank, weighted);
+    free(parcels.all);
     return graph;
 }

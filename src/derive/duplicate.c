@@ -81,16 +81,27 @@ struct comm *derive_prefix(struct comm *parent, int size)
     coll_bcast_bytes(&id, sizeof id, 0, parent);
     if (parent->rank >= size)
         return NULL;
-    struct group *group =
-        group_of_members(group_list_members(parent->group), size, parent->group->session);
+    if (size == parent->size)
+        return opened(parent->group, id);
+    struct rank_map members = {0};
+    for (int rank = 0; rank < size; rank++)
+        rank_map_append(&members, group_job_rank(parent->group, rank));
+    struct group *group = group_of_members(members, parent->group->session);
     struct comm *comm = opened(group, id);
     group_release(group);
     return comm;
 }
 
-static int parent_rank(struct comm *parent, const struct group *group, int rank)
+struct route setup_route_to(struct comm *parent, int process, int tag)
 {
-    return group_rank_of(parent->group, group_job_rank(group, rank));
+    return (struct route){parent->contexts[CONTEXT_SETUP], process, parent->rank, tag};
+}
+
+struct route setup_route_from(struct comm *parent, int process, int tag)
+{
+    int source = parent == comm_job ? (int)process_id_of(process).rank
+                                    : group_rank_of(parent->remote, process);
+    return (struct route){parent->contexts[CONTEXT_SETUP], process, source, tag};
 }
 
 struct comm *derive_from_group(struct comm *parent, struct group *group, int tag)
@@ -99,13 +110,12 @@ struct comm *derive_from_group(struct comm *parent, struct group *group, int tag
     uint64_t id = comm_id_new();
     struct data data = data_of_bytes(&id, sizeof id);
     if (group->rank > 0) {
-        int above = parent_rank(parent, group, (group->rank - 1) / 2);
-        struct route from = comm_route_from(parent, CONTEXT_SETUP, above, tag);
+        struct route from =
+            setup_route_from(parent, group_job_rank(group, (group->rank - 1) / 2), tag);
         p2p_receive(&from, &data, NULL);
     }
     for (int child = 2 * group->rank + 1; child < MIN(2 * group->rank + 3, group->size); child++) {
-        struct route to =
-            comm_route_to(parent, CONTEXT_SETUP, parent_rank(parent, group, child), tag);
+        struct route to = setup_route_to(parent, group_job_rank(group, child), tag);
         p2p_send(&to, &data);
     }
     return opened(group, id);

@@ -9,8 +9,8 @@ static void leaders_exchange(const struct bridge *bridge, struct data mine, stru
 {
     /* Counted down from the top, away from the tags that programs give MPI_Comm_create_group. */
     int tag = TAG_LIMIT - bridge->tag;
-    struct route to = comm_route_to(bridge->comm, CONTEXT_SETUP, bridge->remote_leader, tag);
-    struct route from = comm_route_from(bridge->comm, CONTEXT_SETUP, bridge->remote_leader, tag);
+    struct route to = setup_route_to(bridge->comm, bridge->remote_leader, tag);
+    struct route from = setup_route_from(bridge->comm, bridge->remote_leader, tag);
     struct request *receive = p2p_ireceive(&from, &theirs);
     p2p_send(&to, &mine);
     request_wait(receive);
@@ -20,45 +20,60 @@ static void leaders_exchange(const struct bridge *bridge, struct data mine, stru
 void derive_exchange(struct comm *inter, struct data mine, struct data theirs)
 {
     if (inter->rank == 0)
-        leaders_exchange(&(struct bridge){inter, 0, TAG_LIMIT}, mine, theirs);
+        leaders_exchange(&(struct bridge){inter, group_job_rank(inter->remote, 0), TAG_LIMIT}, mine,
+                         theirs);
     coll_bcast_bytes(theirs.base, theirs.bytes, 0, inter->local);
 }
 
 /* What one group tells the other. The lower of the two ids is used. */
-struct introduction {
+struct group_introduction {
     uint64_t id;
     int64_t value;
 };
 
-static struct data introduction_data(struct introduction *introduction)
+static struct data introduction_data(struct group_introduction *introduction)
 {
     return data_of_bytes(introduction, sizeof *introduction);
+}
+
+/* The other group's members, which the caller frees; NULL if the leader has no bridge. */
+static struct member_range *members_exchange(struct comm *local, int leader,
+                                             const struct bridge *bridge,
+                                             struct group_introduction *theirs)
+{
+    bool leading = local->rank == leader && bridge;
+    struct group_introduction ours = {comm_id_new(), 0};
+    struct member_range *own = NULL, *members = NULL;
+    if (leading) {
+        own = group_describe(local->group, &ours.value);
+        leaders_exchange(bridge, introduction_data(&ours), introduction_data(theirs));
+        theirs->id = MIN(theirs->id, ours.id);
+    }
+    coll_bcast_bytes(theirs, sizeof *theirs, leader, local);
+    if (theirs->value) {
+        int64_t bytes = theirs->value * (int64_t)sizeof *members;
+        members = memory_allocate((size_t)bytes);
+        if (leading)
+            leaders_exchange(bridge, data_of_bytes(own, ours.value * (int64_t)sizeof *own),
+                             data_of_bytes(members, bytes));
+        coll_bcast_bytes(members, bytes, leader, local);
+    }
+    free(own);
+    return members;
 }
 
 int derive_intercomm(struct comm *local, int leader, const struct bridge *bridge,
                      struct comm **inter)
 {
-    bool leading = local->rank == leader && bridge;
-    struct introduction ours = {comm_id_new(), local->size}, theirs = {0};
-    if (leading) {
-        leaders_exchange(bridge, introduction_data(&ours), introduction_data(&theirs));
-        theirs.id = MIN(theirs.id, ours.id);
-    }
-    coll_bcast_bytes(&theirs, sizeof theirs, leader, local);
-    if (theirs.value == 0)
+    struct group_introduction theirs = {0};
+    struct member_range *members = members_exchange(local, leader, bridge, &theirs);
+    if (!members)
         return fail(MPI_ERR_ARG, "the local leader, rank %d, was given a faulty argument", leader);
-
-    int *members = memory_zeroed(theirs.value, sizeof *members);
-    struct data their_members = data_of_bytes(members, theirs.value * (int64_t)sizeof *members);
-    if (leading) {
-        int *own = group_list_members(local->group);
-        leaders_exchange(bridge, data_of_bytes(own, ours.value * (int64_t)sizeof *own),
-                         their_members);
-        free(own);
-    }
-    coll_bcast_bytes(members, their_members.bytes, leader, local);
-
-    struct group *remote = group_of_members(members, (int)theirs.value, local->group->session);
+    struct group *remote = group_of_description(members, theirs.value, local->group->session);
+    free(members);
+    if (!remote)
+        return fail(MPI_ERR_COMM,
+                    "the other group has processes of a job that this one is not connected to");
     int common = group_count_common(remote, local->group);
     if (common == 0) {
         *inter = comm_new(local->group, remote);
@@ -73,19 +88,13 @@ int derive_intercomm(struct comm *local, int leader, const struct bridge *bridge
 
 struct comm *derive_merge(struct comm *inter, bool high)
 {
-    struct introduction ours = {comm_id_new(), high}, theirs;
+    struct group_introduction ours = {comm_id_new(), high}, theirs;
     coll_bcast_bytes(&ours, sizeof ours, 0, inter->local);
     derive_exchange(inter, introduction_data(&ours), introduction_data(&theirs));
-    bool we_follow = ours.value != theirs.value
-                         ? ours.value
-                         : group_job_rank(inter->group, 0) > group_job_rank(inter->remote, 0);
-    const struct group *front = we_follow ? inter->remote : inter->group;
-    const struct group *back = we_follow ? inter->group : inter->remote;
-    int size = front->size + back->size;
-    int *members = memory_resize(group_list_members(front), size * sizeof *members);
-    for (int rank = 0; rank < back->size; rank++)
-        members[front->size + rank] = group_job_rank(back, rank);
-    struct group *group = group_of_members(members, size, inter->group->session);
+    bool we_follow =
+        ours.value != theirs.value ? ours.value : group_precedes(inter->remote, inter->group);
+    struct group *group = we_follow ? group_union(inter->remote, inter->group)
+                                    : group_union(inter->group, inter->remote);
     struct comm *comm = comm_new(group, NULL);
     group_release(group);
     comm_open(comm, MIN(ours.id, theirs.id));

@@ -5,55 +5,122 @@
 
 #include <stdlib.h>
 
+int split_window = 4096;
+
+/* What one rank passed. The id is offered in case no lower rank has the same color. */
 struct choice {
-    int64_t color;
-    uint64_t id; /* offered, in case this rank comes to lead */
-    int key, rank;
+    int64_t color, id, key;
 };
 
-static int order_by_key(const void *one, const void *other)
+/* The ranks of one group that chose our color, in rank order. */
+struct split_part {
+    const struct group *whole;
+    struct rank_map members, keys;
+    uint64_t id;
+};
+
+/* How many ranks of a group are in the window that begins at `first`. */
+static int window_size(const struct group *group, int first)
 {
-    const struct choice *a = one, *b = other;
-    return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->rank - b->rank;
+    return MAX(MIN(group->size - first, split_window), 0);
 }
 
-/* The part of `whole` that chose `color`. Its choices end up in order at the front of the array. */
-static struct group *part_of(const struct group *whole, struct choice *choices, int64_t color)
+static struct data window_data(struct choice *choices, int count)
 {
-    int size = 0;
-    for (int rank = 0; rank < whole->size; rank++)
-        if (choices[rank].color == color)
-            choices[size++] = choices[rank];
-    qsort(choices, size, sizeof *choices, order_by_key);
-    int *members = memory_zeroed(size, sizeof *members);
-    for (int rank = 0; rank < size; rank++)
-        members[rank] = group_job_rank(whole, choices[rank].rank);
-    return group_of_members(members, size, whole->session);
+    return data_of_bytes(choices, count * (int64_t)sizeof *choices);
 }
 
+static void window_share(struct comm *comm, const struct choice *mine, int first,
+                         struct choice *choices)
+{
+    int count = window_size(comm->group, first);
+    if (count == comm->size) {
+        coll_allgather_bytes(mine, choices, sizeof *mine, comm);
+        return;
+    }
+    memset(choices, 0, (size_t)count * sizeof *choices);
+    if (comm->rank >= first && comm->rank < first + count)
+        choices[comm->rank - first] = *mine;
+    coll_allreduce_int64(&choices->color, count * (int)(sizeof *mine / sizeof(int64_t)), MPI_BOR,
+                         comm);
+}
+
+static void part_extend(struct split_part *part, const struct choice *choices, int first,
+                        int64_t color)
+{
+    for (int i = 0; color >= 0 && i < window_size(part->whole, first); i++) {
+        if (choices[i].color != color)
+            continue;
+        if (part->members.size == 0)
+            part->id = (uint64_t)choices[i].id;
+        rank_map_append(&part->members, group_job_rank(part->whole, first + i));
+        rank_map_append(&part->keys, (int)choices[i].key);
+    }
+}
+
+static int order_by_key(const void *one, const void *other, void *keys)
+{
+    int a = *(const int *)one, b = *(const int *)other;
+    int a_key = rank_map_at(keys, a), b_key = rank_map_at(keys, b);
+    return a_key != b_key ? (a_key > b_key) - (a_key < b_key) : a - b;
+}
+
+/* For keys that do not rise. Those that fall steadily need no array to be sorted in. */
+static void part_sort(struct split_part *part)
+{
+    int size = part->members.size;
+    int *order = NULL;
+    if (part->keys.scattered) {
+        order = memory_zeroed((size_t)size, sizeof *order);
+        for (int i = 0; i < size; i++)
+            order[i] = i;
+        qsort_r(order, (size_t)size, sizeof *order, order_by_key, &part->keys);
+    }
+    struct rank_map sorted = {0};
+    for (int i = 0; i < size; i++)
+        rank_map_append(&sorted, rank_map_at(&part->members, order ? order[i] : size - 1 - i));
+    free(order);
+    rank_map_clear(&part->members);
+    part->members = sorted;
+}
+
+static struct group *part_finish(struct split_part *part)
+{
+    if (part->keys.unordered)
+        part_sort(part);
+    rank_map_clear(&part->keys);
+    return group_of_members(part->members, part->whole->session);
+}
+
+/* The choices go round a window at a time, and each rank keeps only those of its own color, as
+ * ranges. So a regular split needs the same memory at any size. */
 struct comm *derive_split(struct comm *parent, int64_t color, int key)
 {
-    struct choice mine = {color, comm_id_new(), key, parent->rank};
-    int remote_size = parent->inter ? parent->remote->size : 0;
-    struct choice *ours = memory_zeroed(parent->size + remote_size, sizeof mine);
-    struct choice *theirs = ours + parent->size;
-    coll_allgather_bytes(&mine, ours, sizeof mine, parent->inter ? parent->local : parent);
-    if (parent->inter)
-        derive_exchange(parent, data_of_bytes(ours, parent->size * (int64_t)sizeof mine),
-                        data_of_bytes(theirs, remote_size * (int64_t)sizeof mine));
-    struct comm *comm = NULL;
-    if (color >= 0) {
-        struct group *group = part_of(parent->group, ours, color);
-        struct group *remote = parent->inter ? part_of(parent->remote, theirs, color) : NULL;
-        if (!remote || remote->size > 0) {
-            comm = comm_new(group, remote);
-            comm_open(comm, remote ? MIN(ours->id, theirs->id) : ours->id);
+    struct choice mine = {color, (int64_t)comm_id_new(), key};
+    struct split_part ours = {.whole = parent->group}, theirs = {.whole = parent->remote};
+    int longest = MAX(parent->size, parent->remote->size);
+    size_t room = (size_t)MIN(longest, split_window);
+    struct choice *choices = memory_allocate((parent->inter ? 2 : 1) * room * sizeof mine);
+    for (int first = 0; first < longest; first += split_window) {
+        window_share(parent->inter ? parent->local : parent, &mine, first, choices);
+        part_extend(&ours, choices, first, color);
+        if (parent->inter) {
+            derive_exchange(parent, window_data(choices, window_size(parent->group, first)),
+                            window_data(choices + room, window_size(parent->remote, first)));
+            part_extend(&theirs, choices + room, first, color);
         }
-        group_release(group);
-        if (remote)
-            group_release(remote);
     }
-    free(ours);
+    free(choices);
+    struct group *group = part_finish(&ours);
+    struct group *remote = parent->inter ? part_finish(&theirs) : NULL;
+    struct comm *comm = NULL;
+    if (group->size > 0 && (!remote || remote->size > 0)) {
+        comm = comm_new(group, remote);
+        comm_open(comm, remote ? MIN(ours.id, theirs.id) : ours.id);
+    }
+    group_release(group);
+    if (remote)
+        group_release(remote);
     return comm;
 }
 

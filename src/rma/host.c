@@ -64,10 +64,10 @@ static struct comm *sharers_of(const struct window_host *host, struct comm *comm
         comm_retain(comm);
         return comm;
     }
-    int *processes = memory_allocate((size_t)host->count * sizeof(int));
+    struct rank_map processes = {0};
     for (int i = 0; i < host->count; i++)
-        processes[i] = group_job_rank(comm->group, host->ranks[i]);
-    struct group *group = group_of_members(processes, host->count, comm->group->session);
+        rank_map_append(&processes, group_job_rank(comm->group, host->ranks[i]));
+    struct group *group = group_of_members(processes, comm->group->session);
     struct comm *sharers = derive_from_group(comm, group, 0);
     group_release(group);
     return sharers;

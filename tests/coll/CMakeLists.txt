@@ -13,13 +13,17 @@ weir_mpi_test(mismatch RANKS 2 5 ENV WEIR_CHECK=1)
 weir_mpi_test(progress RANKS 2 3 ENV WEIR_PROGRESS=auto)
 weir_mpi_test(large RANKS 2 TIMEOUT 180)
 
-# This one reaches into the library, so it links the objects.
+# These reach into the library, so they link the objects.
 function(coll_inside_test name)
   weir_test_arguments(${ARGN})
   weir_test_executable(test_coll_${name} ${name} weir_archive weir_headers_standard)
   set_target_properties(test_coll_${name} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${lto})
   weir_test_register(coll.${name} mpi
     ${CMAKE_CROSSCOMPILING_EMULATOR} ${WEIR_PREFIX}/bin/mpiexec -n ${test_RANKS}
-    ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:test_coll_${name}>)
+    ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:test_coll_${name}> ${test_ARGS})
 endfunction()
 coll_inside_test(hosts SOURCE hosts.c trial.c RANKS 11)
+# More ranks, and more hosts, than a window or one level of a tree holds.
+coll_inside_test(hosts_wide SOURCE hosts.c trial.c RANKS 38 ARGS 30 TIMEOUT 180)
+coll_inside_test(scale RANKS 1 ENV WEIR_CHECK=0)
+coll_inside_test(split_windows SOURCE split_windows.c trial.c RANKS 10)

@@ -4,30 +4,29 @@
 #include "check.h"
 #include "trial.h"
 
-#include "boot/launcher.h"
 #include "coll/recording.h"
 #include "engine/lock.h"
 
 static int *host_of;
+
+static int host_of_process(int process)
+{
+    return host_of[process];
+}
 
 static MPI_Comm spread_over(int hosts, bool interleaved)
 {
     for (int i = 0; i < ranks; i++)
         host_of[i] = interleaved ? i * i % 7 % hosts : i * hosts / ranks;
     MPI_Comm handle;
-    MPI_Comm_dup(MPI_COMM_WORLD, &handle);
+    MPI_Comm_split(MPI_COMM_WORLD, 0, 0, &handle); /* for a group of its own */
     engine_lock();
     struct comm *comm = handle_find(HANDLE_COMM, HANDLE_VALUE(handle));
-    struct job true_job = job;
-    int *true_host_of = boot.host_of;
-    job.host_count = hosts;
+    bool oversubscribed = job.oversubscribed;
     job.oversubscribed = false;
-    boot.host_of = host_of;
-    if (comm->collective)
-        comm->collective_free(comm->collective);
+    comm->group->placement = placement_new(comm->group, host_of_process);
     team_survey(comm);
-    job = true_job;
-    boot.host_of = true_host_of;
+    job.oversubscribed = oversubscribed;
     engine_unlock();
     return handle;
 }
@@ -76,16 +75,16 @@ static void count_between_two_hosts(MPI_Comm comm)
 int main(int argc, char **argv)
 {
     test_begin(&argc, &argv);
-    int scale = argc > 1 ? atoi(argv[1]) : 1;
+    int trials = argc > 1 ? atoi(argv[1]) : 100;
     host_of = calloc((size_t)ranks, sizeof *host_of);
-    static const struct {
+    const struct {
         int hosts;
         bool interleaved;
-    } shapes[] = {{1, false}, {2, false}, {2, true}, {3, true}, {5, false}};
+    } shapes[] = {{1, false}, {2, false}, {2, true}, {3, true}, {5, false}, {ranks - 2, false}};
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
         MPI_Comm comm = spread_over(shapes[i].hosts, shapes[i].interleaved);
-        trials_run(comm, test_random(), 100 * scale, 1 << 12);
-        trials_run(comm, test_random(), 20 * scale, 1 << 19);
+        trials_run(comm, test_random(), trials, 1 << 12);
+        trials_run(comm, test_random(), trials / 5, (6 << 20) / ranks / (1 + ranks / 16));
         if (shapes[i].hosts == 2 && !settings.check)
             count_between_two_hosts(comm);
         MPI_Comm_free(&comm);

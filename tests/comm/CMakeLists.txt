@@ -12,6 +12,7 @@ weir_mpi_test(dims RANKS 1)
 weir_mpi_test(graph)
 weir_mpi_test(sessions RANKS 1 2 3)
 weir_mpi_test(lifetime RANKS 1 3 LIBRARIES pthread LABELS threads)
+weir_unit_test(rank_map)
 
 weir_mpi_program(ending)
 weir_script_test(endings endings.sh)

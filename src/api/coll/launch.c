@@ -299,9 +299,11 @@ int launch_reduce_scatter(const struct launch *launch, const struct side *send, 
     else
         TRY(count_argument(send->count, "recvcount"));
     int64_t total = 0;
-    for (int rank = 0; rank < call.comm->size; rank++)
-        if (__builtin_add_overflow(total, blocks_count(&counts, rank), &total))
-            return fail(MPI_ERR_COUNT, "the counts of all ranks add up to more than 63 bits hold");
+    bool overflows = __builtin_mul_overflow(counts.count, call.comm->size, &total);
+    for (int rank = 0; counts.irregular && rank < call.comm->size; rank++)
+        overflows |= __builtin_add_overflow(total, blocks_count(&counts, rank), &total);
+    if (overflows)
+        return fail(MPI_ERR_COUNT, "the counts of all ranks add up to more than 63 bits hold");
     TRY(reduction_arguments(&call, send, recvbuf, op, total,
                             blocks_count(&counts, call.comm->rank)));
     return launch_checked(launch, &call);

@@ -76,7 +76,7 @@ static int64_t hardware_color(const struct info *info)
     if (!info_get(info, RESOURCE_KEY))
         return -1;
     if (info_is(info, RESOURCE_KEY, "mpi_shared_memory"))
-        return boot_host_of(job.rank);
+        return hardware_host();
     struct hardware_level levels[HARDWARE_LEVELS];
     hardware_locate(levels);
     for (int i = 0; i < HARDWARE_LEVELS; i++)
@@ -89,9 +89,9 @@ static int64_t hardware_color(const struct info *info)
 static int64_t resource_color(const struct comm *comm, const struct info *info)
 {
     if (comm->group->session && info_is(info, "mpi_pset_name", PROCESS_SET_WORLD))
-        return 0;
+        return (int64_t)(boot_job_id() & INT64_MAX);
     if (comm->group->session && info_is(info, "mpi_pset_name", PROCESS_SET_SELF))
-        return job.rank;
+        return comm->rank;
     return hardware_color(info);
 }
 
@@ -118,7 +118,7 @@ int api_comm_split_type(struct comm *comm, int split_type, int key, MPI_Info inf
     if (split_type == MPI_UNDEFINED)
         child = derive_split(comm, -1, key);
     else if (split_type == MPI_COMM_TYPE_SHARED)
-        child = derive_split(comm, boot_host_of(job.rank), key);
+        child = derive_split(comm, hardware_host(), key);
     else if (split_type == MPI_COMM_TYPE_HW_GUIDED)
         child = derive_split(comm, hardware_color(given), key);
     else if (split_type == MPI_COMM_TYPE_RESOURCE_GUIDED)
@@ -149,7 +149,7 @@ int api_comm_create(struct comm *comm, struct group *group, MPI_Comm *newcomm)
     /* The ranks of an intracommunicator may name different groups, if those do not overlap. */
     int color = -1;
     if (group->rank >= 0)
-        color = comm->inter ? 0 : group_job_rank(group, 0);
+        color = comm->inter ? 0 : group_rank_of(comm->group, group_job_rank(group, 0));
     return child_return(derive_split(comm, color, group->rank), comm, newcomm);
 }
 
@@ -244,10 +244,11 @@ int api_intercomm_create_from_groups(struct group *local_group, int local_leader
     return origin_blame(&origin, error);
 }
 
-static int bridge_arguments(MPI_Comm peer_comm, struct bridge *bridge)
+static int bridge_arguments(MPI_Comm peer_comm, int remote_leader, struct bridge *bridge)
 {
     TRY(HANDLE_ARGUMENT(HANDLE_COMM, peer_comm, "peer_comm", &bridge->comm));
-    TRY(rank_argument(bridge->remote_leader, bridge->comm, "remote_leader"));
+    TRY(rank_argument(remote_leader, bridge->comm, "remote_leader"));
+    bridge->remote_leader = group_job_rank(bridge->comm->remote, remote_leader);
     return tag_argument(bridge->tag, "tag");
 }
 
@@ -257,13 +258,13 @@ int api_intercomm_create(struct comm *local_comm, int local_leader, MPI_Comm pee
     *newintercomm = MPI_COMM_NULL;
     TRY(intracomm_argument(local_comm));
     TRY(rank_argument(local_leader, local_comm, "local_leader"));
-    struct bridge bridge = {NULL, remote_leader, tag};
-    bool sound =
-        local_comm->rank != local_leader || bridge_arguments(peer_comm, &bridge) == MPI_SUCCESS;
+    struct bridge bridge = {.tag = tag};
+    bool sound = local_comm->rank != local_leader ||
+                 bridge_arguments(peer_comm, remote_leader, &bridge) == MPI_SUCCESS;
     struct comm *inter;
     int error = derive_intercomm(local_comm, local_leader, sound ? &bridge : NULL, &inter);
     if (!sound) /* now that the others know, say what it was */
-        return bridge_arguments(peer_comm, &bridge);
+        return bridge_arguments(peer_comm, remote_leader, &bridge);
     return error != MPI_SUCCESS ? error : child_return(inter, local_comm, newintercomm);
 }
 

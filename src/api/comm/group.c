@@ -55,68 +55,51 @@ int api_group_free(MPI_Group *group)
     return MPI_SUCCESS;
 }
 
-static int members_return(int *members, int size, uint32_t session, MPI_Group *newgroup)
+static int group_return(struct group *group, MPI_Group *newgroup)
 {
-    struct group *group = group_of_members(members, size, session);
     *newgroup = group_publish(group);
     group_release(group);
     return MPI_SUCCESS;
 }
 
-/* Writes the members of `from` that are in `filter`, or those that are not; returns how many. */
-static int members_filter(const struct group *from, struct group *filter, bool inside, int *members)
-{
-    int count = 0;
-    for (int rank = 0; rank < from->size; rank++)
-        if ((group_rank_of(filter, group_job_rank(from, rank)) >= 0) == inside)
-            members[count++] = group_job_rank(from, rank);
-    return count;
-}
-
 int api_group_union(struct group *group1, struct group *group2, MPI_Group *newgroup)
 {
-    int *members =
-        memory_resize(group_list_members(group1), (group1->size + group2->size) * sizeof(int));
-    int size = group1->size + members_filter(group2, group1, false, members + group1->size);
-    return members_return(members, size, (group1->size ? group1 : group2)->session, newgroup);
-}
-
-static int filtered_return(const struct group *from, struct group *filter, bool inside,
-                           MPI_Group *newgroup)
-{
-    int *members = memory_zeroed(from->size, sizeof *members);
-    int size = members_filter(from, filter, inside, members);
-    return members_return(members, size, from->session, newgroup);
+    return group_return(group_union(group1, group2), newgroup);
 }
 
 int api_group_intersection(struct group *group1, struct group *group2, MPI_Group *newgroup)
 {
-    return filtered_return(group1, group2, true, newgroup);
+    return group_return(group_filter(group1, group2, true), newgroup);
 }
 
 int api_group_difference(struct group *group1, struct group *group2, MPI_Group *newgroup)
 {
-    return filtered_return(group1, group2, false, newgroup);
+    return group_return(group_filter(group1, group2, false), newgroup);
 }
 
 /* The ranks that a call names, each at most once. */
-struct selection {
+struct rank_selection {
     const struct group *from;
-    bool *named;
-    int *members, size;
+    uint8_t *named; /* a bit for each rank */
+    struct rank_map members;
 };
 
-static int selection_add(struct selection *selection, int rank)
+static bool selection_has(const struct rank_selection *selection, int rank)
+{
+    return selection->named[rank / 8] >> rank % 8 & 1;
+}
+
+static int selection_add(struct rank_selection *selection, int rank)
 {
     TRY(index_argument(rank, selection->from->size, MPI_ERR_RANK, "a rank"));
-    if (selection->named[rank])
+    if (selection_has(selection, rank))
         return fail(MPI_ERR_RANK, "rank %d is named twice", rank);
-    selection->named[rank] = true;
-    selection->members[selection->size++] = group_job_rank(selection->from, rank);
+    selection->named[rank / 8] |= 1 << rank % 8;
+    rank_map_append(&selection->members, group_job_rank(selection->from, rank));
     return MPI_SUCCESS;
 }
 
-static int selection_add_range(struct selection *selection, const int range[3])
+static int selection_add_range(struct rank_selection *selection, const int range[3])
 {
     int64_t first = range[0], last = range[1], stride = range[2];
     if (stride == 0 || (last - first) * stride < 0)
@@ -133,22 +116,22 @@ static int select_from(const struct group *group, int n, const int *ranks, int r
 {
     TRY(size_argument(n, "n"));
     TRY(array_argument(ranks ? ranks : (void *)ranges, n, "the array of ranks"));
-    struct selection selection = {group, memory_zeroed(group->size, sizeof(bool)),
-                                  memory_zeroed(group->size, sizeof(int)), 0};
+    struct rank_selection selection = {.from = group,
+                                       .named = memory_zeroed(group->size / 8 + 1, 1)};
     int error = MPI_SUCCESS;
     for (int i = 0; i < n && error == MPI_SUCCESS; i++)
         error = ranks ? selection_add(&selection, ranks[i])
                       : selection_add_range(&selection, ranges[i]);
     if (!include) {
-        selection.size = 0;
+        rank_map_clear(&selection.members);
         for (int rank = 0; rank < group->size; rank++)
-            if (!selection.named[rank])
-                selection.members[selection.size++] = group_job_rank(group, rank);
+            if (!selection_has(&selection, rank))
+                rank_map_append(&selection.members, group_job_rank(group, rank));
     }
     free(selection.named);
     if (error == MPI_SUCCESS)
-        return members_return(selection.members, selection.size, group->session, newgroup);
-    free(selection.members);
+        return group_return(group_of_members(selection.members, group->session), newgroup);
+    rank_map_clear(&selection.members);
     return error;
 }
 
