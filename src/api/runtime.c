@@ -12,6 +12,7 @@
 #include "coll/coll.h"
 #include "comm/session.h"
 #include "diagnose/diagnose.h"
+#include "io/access.h"
 #include "rma/rma.h"
 
 #include <pthread.h>
@@ -129,6 +130,7 @@ void runtime_detach_buffers(struct bsend_buffer **session_bsend)
         comm_release(comm);
     }
     bsend_detach(session_bsend ? session_bsend : &process_bsend);
+    access_finish_freed();
 }
 
 int api_init_thread(int *argc, char ***argv, int required, int *provided)

@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+static struct list unfinished;
+
 static struct access *access_of(struct request *request)
 {
     return CONTAINER_OF(request, struct access, request);
@@ -66,49 +68,46 @@ void access_complete(struct access *access)
     /* The program's own conversions wait for its thread. */
     if (access->staged && access->datarep->kind != DATAREP_REGISTERED)
         access_convert(access);
+    if (access->request.abandoned && access->transfer.writing && access->number)
+        access->file->unreported = access->number;
     access->file->unfinished--;
+    list_remove(&unfinished, &access->link);
     request_complete(&access->request);
 }
 
-void access_post(struct access *access, struct chore *chore)
+void access_post(struct access *access, struct disk_job *work)
 {
     access->on_disk = true;
     access->file->dirty |= access->transfer.writing;
     if (access->blocking)
-        access->due = chore;
+        access->due = work;
     else
-        disk_post(chore);
+        disk_post(work);
 }
 
-void access_chore_done(struct access *access)
+void access_leave_disk(struct access *access)
 {
     access->on_disk = false;
 }
 
-static void alone_work(struct chore *chore)
+static void alone_work(struct disk_job *work)
 {
-    struct access *access = CONTAINER_OF(chore, struct access, chore);
-    if (!access->file->atomic) {
-        access->number = disk_transfer(&access->transfer);
-        return;
-    }
-    pthread_mutex_lock(&access->file->atomic_mutex);
-    access->number = disk_transfer_atomically(&access->transfer);
-    pthread_mutex_unlock(&access->file->atomic_mutex);
+    struct access *access = CONTAINER_OF(work, struct access, alone);
+    access->number = file_transfer_run(&access->transfer, access->file->atomic);
 }
 
-static void alone_then(struct chore *chore)
+static void alone_then(struct disk_job *work)
 {
-    access_complete(CONTAINER_OF(chore, struct access, chore));
+    access_complete(CONTAINER_OF(work, struct access, alone));
 }
 
 void access_go_alone(struct access *access)
 {
-    access->chore = (struct chore){.work = alone_work, .then = alone_then};
+    access->alone = (struct disk_job){.work = alone_work, .then = alone_then};
     if (access->transfer.memory.bytes == 0)
         access_complete(access);
     else
-        access_post(access, &access->chore);
+        access_post(access, &access->alone);
 }
 
 /* Fills in the transfer's memory, converting what is to be written. */
@@ -145,7 +144,7 @@ static int access_stage(struct access *access, const struct access_call *call)
 static int access_place(struct access *access, const struct access_call *call)
 {
     struct file *file = access->file;
-    struct transfer *transfer = &access->transfer;
+    struct file_transfer *transfer = &access->transfer;
     int64_t etypes = transfer->memory.bytes / file->view.unit, start = call->offset, end;
     if (call->positioning == AT_OWN_POINTER)
         start = file->pointer;
@@ -174,7 +173,7 @@ int access_begin(struct file *file, const struct access_call *call, struct acces
         .file = file,
         .blocking = call->blocking,
         .user = {(char *)call->buffer, call->count * call->type->size, call->type},
-        .transfer = {.descriptor = file->descriptor, .writing = call->writing, .view = &file->view},
+        .transfer = {.storage = &file->storage, .writing = call->writing, .view = &file->view},
         .datarep = file->view.datarep};
     request_init(&access->request, &access_kind);
     access->request.target = &file->target;
@@ -189,9 +188,10 @@ int access_begin(struct file *file, const struct access_call *call, struct acces
     }
     request_activate(&access->request);
     file->unfinished++;
+    list_append(&unfinished, &access->link);
     *started = access;
-    if (call->collective && file->fine_grained && file->hints.collective_buffering &&
-        !file->atomic && file->comm->size > 1)
+    if (call->collective && (call->writing ? file->gathers_writes : file->gathers_reads) &&
+        file->hints.collective_buffering && !file->atomic && file->comm->size > 1)
         aggregate_start(access);
     else
         access_go_alone(access);
@@ -220,15 +220,45 @@ int access_end(struct access *access, int64_t *bytes)
         struct access_wait wait = {{.done = access_needs_caller, .blocker = access_wait_blocker},
                                    access};
         engine_wait(&wait.wait);
-        struct chore *chore = access->due;
+        struct disk_job *due = access->due;
         access->due = NULL;
-        if (chore) {
-            WORK(WORK_SYSTEM, -1, access->transfer.memory.bytes, UNLOCKED(chore->work(chore)));
-            chore->then(chore);
+        if (due) {
+            WORK(WORK_SYSTEM, -1, access->transfer.memory.bytes, ON_DISK(due->work(due)));
+            due->then(due);
         }
     }
     int error = access_finish(&access->request);
     *bytes = access->request.bytes;
     access_destroy(&access->request);
     return error;
+}
+
+static struct access *first_freed(void)
+{
+    LIST_EACH (link, &unfinished) {
+        struct access *access = CONTAINER_OF(link, struct access, link);
+        if (access->request.abandoned)
+            return access;
+    }
+    return NULL;
+}
+
+static bool none_freed(struct wait *wait)
+{
+    (void)wait;
+    return !first_freed();
+}
+
+static void freed_blocker(struct wait *wait, struct blocker *blocker)
+{
+    (void)wait;
+    struct access *access = first_freed();
+    if (access)
+        access_blocker(&access->request, blocker);
+}
+
+void access_finish_freed(void)
+{
+    if (first_freed())
+        engine_wait(&(struct wait){.done = none_freed, .blocker = freed_blocker});
 }

@@ -4,6 +4,7 @@
 
 #include "io/disk.h"
 #include "io/file.h"
+#include "io/transfer.h"
 
 enum positioning { AT_OFFSET, AT_OWN_POINTER, AT_SHARED_POINTER };
 
@@ -21,14 +22,15 @@ struct access {
     struct request request;
     struct file *file;
     bool blocking;
-    struct data user;         /* always with its type */
-    struct transfer transfer; /* its memory is `staged` if values are converted */
+    struct data user;              /* always with its type */
+    struct file_transfer transfer; /* its memory is `staged` if values are converted */
     const struct datarep *datarep;
     char *staged;
     int number; /* the errno that stopped it */
-    struct chore chore;
-    struct chore *due; /* for the blocked caller to do */
-    bool on_disk;      /* a chore is under way */
+    struct disk_job alone;
+    struct disk_job *due; /* for the blocked caller to do */
+    bool on_disk;         /* a disk job is under way */
+    struct link link;     /* among the unfinished */
 };
 
 /* On success the request is active, and may be done. */
@@ -37,9 +39,12 @@ int access_begin(struct file *file, const struct access_call *call, struct acces
 /* Waits for it, frees it, and tells how many bytes of the buffer it moved. */
 int access_end(struct access *access, int64_t *bytes);
 
-/* For aggregation. The chore's `then` starts with access_chore_done(). */
-void access_post(struct access *access, struct chore *chore);
-void access_chore_done(struct access *access);
+/* Waits for every access, to any file, whose request the program has freed. */
+void access_finish_freed(void);
+
+/* For aggregation. The job's `then` starts with access_leave_disk(). */
+void access_post(struct access *access, struct disk_job *work);
+void access_leave_disk(struct access *access);
 
 /* Moves this rank's bytes without the other ranks, and completes the access. */
 void access_go_alone(struct access *access);

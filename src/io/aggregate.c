@@ -6,80 +6,88 @@
 
 #include <stdlib.h>
 
-/* A rank offers the shares of two rounds at once, so that an aggregator can gather its next window
- * while that rank is busy writing one. */
-enum { LANES = 2 };
+/* The shares that a rank has in flight at once. */
+enum { CLIENTS = 4 };
 
-/* Aggregating pays only if the ranks' bytes fill this part of their range, or more. */
-enum { SPARSEST = 16 };
+/* Aggregating pays only if the ranks' bytes fill between these parts of their range. */
+enum { SPARSEST = 16, DENSEST = 2 };
 
-/* Readers may overlap, but an aggregator holds a copy for each. */
-enum { DENSEST = 2 };
+/* A rank can be one round ahead of an aggregator, so the stripes have a tag for odd rounds too. */
+enum { TAG_STRIPES = 0, TAG_DATA = 2, TAG_BARRIER, TAGS };
 
-enum { TAG_SHARE = 0, TAG_REPLY = LANES, TAG_VERDICT = 2 * LANES, TAGS = 8 };
-
-/* The positions [low, high) that a rank touches. */
-struct range {
-    int64_t low, high, bytes;
-};
-
-/* Starts some messages, and takes its next step when all are done. */
+/* Starts up to two requests, and takes its next step when they are done. */
 struct strand {
     struct join join;
-    struct exchange *exchange;
+    struct aggregation *aggregation;
     void (*step)(struct strand *strand);
-    struct buffer requests;
-    int64_t request_count;
-    int64_t round;
-    struct share *shares;
-    int share_count;
+    struct request *requests[2];
+    int request_count;
+    int source;       /* the sender of its first request's message */
+    int64_t received; /* that message's size */
+    struct file_share share;
 };
 
-struct exchange {
+/* The view's offsets [next, end). */
+struct offsets {
+    int64_t next, end;
+};
+
+struct aggregation {
     struct access *access;
     struct comm *comm;
     int tag;
     int aggregators, own_aggregator; /* or -1 */
-    int64_t window_size, first_window, last_window;
-    struct range own, *ranges;
-    struct strand lanes[LANES], server;
-    int running; /* strands */
-    struct workspace workspace;
-    struct chore chore;
+    int64_t window_size;
+
+    /* Over all ranks, once planning has ended. The lowest position is negated, for MPI_MAX. */
+    struct {
+        int64_t negated_low, high, has_gaps;
+    } range;
+    double total_bytes;
+
+    int64_t round, first_window, last_window; /* `first_window` is that of this round */
+    struct offsets unsent[2];                 /* this rank's bytes in this round */
+    struct strand clients[CLIENTS], server, barrier;
+    int clients_running, sides_running; /* the sides are the server and the barrier */
+    int64_t distance;                   /* of the barrier's step */
+    void (*after_barrier)(struct strand *barrier);
+    struct file_window window;
+    struct disk_job disk_job;
     int64_t number, told, heard; /* errnos */
+    int disk_number;
 };
 
 static void strand_run(struct task *task)
 {
     struct strand *strand = CONTAINER_OF(task, struct strand, join.task);
-    if (strand->join.unfinished > 0) /* the first were done before the last had started */
+    if (strand->join.unfinished > 0) /* the first was done before the second had started */
         return;
-    for (int64_t i = 0; i < strand->request_count; i++)
-        p2p_free(((struct request **)strand->requests.bytes)[i]);
+    if (strand->request_count > 0) {
+        strand->source = strand->requests[0]->source;
+        strand->received = strand->requests[0]->bytes;
+    }
+    for (int i = 0; i < strand->request_count; i++)
+        p2p_free(strand->requests[i]);
     strand->request_count = 0;
     strand->step(strand);
 }
 
 static void strand_add(struct strand *strand, struct request *request)
 {
-    int64_t count = ++strand->request_count;
-    struct request **requests =
-        buffer_reserve(&strand->requests, count * (int64_t)sizeof(struct request *));
-    requests[count - 1] = request;
+    strand->requests[strand->request_count++] = request;
     request_join(request, &strand->join);
 }
 
-static void strand_move(struct strand *strand, bool sending, int peer, int tag, void *base,
-                        int64_t bytes)
+/* `start` is p2p_isend, p2p_issend or p2p_ireceive. */
+static void strand_message(struct strand *strand,
+                           struct request *(*start)(const struct route *, const struct data *),
+                           int peer, int tag, void *base, int64_t bytes)
 {
-    const struct comm *comm = strand->exchange->comm;
+    const struct aggregation *self = strand->aggregation;
     struct data data = data_of_bytes(base, bytes);
-    tag += strand->exchange->tag;
-    if (bytes == 0)
-        return;
-    struct route route = sending ? comm_route_to(comm, CONTEXT_POINT_TO_POINT, peer, tag)
-                                 : comm_route_from(comm, CONTEXT_POINT_TO_POINT, peer, tag);
-    strand_add(strand, sending ? p2p_isend(&route, &data) : p2p_ireceive(&route, &data));
+    struct route route = (start == p2p_ireceive ? comm_route_from : comm_route_to)(
+        self->comm, CONTEXT_POINT_TO_POINT, peer, self->tag + tag);
+    strand_add(strand, start(&route, &data));
 }
 
 static void strand_then(struct strand *strand, void (*step)(struct strand *strand))
@@ -89,299 +97,303 @@ static void strand_then(struct strand *strand, void (*step)(struct strand *stran
         task_post(&strand->join.task);
 }
 
-static void exchange_free(struct exchange *exchange)
+static void aggregation_free(struct aggregation *self)
 {
-    for (int i = 0; i < LANES; i++) {
-        shares_free(exchange->lanes[i].shares,
-                    exchange->lanes[i].shares ? exchange->aggregators : 0);
-        free(exchange->lanes[i].requests.bytes);
-    }
-    shares_free(exchange->server.shares, exchange->server.shares ? exchange->comm->size : 0);
-    free(exchange->server.requests.bytes);
-    workspace_free(&exchange->workspace);
-    free(exchange->ranges);
-    free(exchange);
+    for (int i = 0; i < CLIENTS; i++)
+        file_share_free(&self->clients[i].share);
+    file_share_free(&self->server.share);
+    file_window_free(&self->window);
+    free(self);
 }
 
-/* Every rank learns the worst errno, and that its bytes are in the file. This is not one of the
- * communicator's collectives, because exchanges that overlap may get here in any order. */
-static void verdict_spread(struct strand *strand)
+/* A dissemination barrier that spreads the worst errno. It is not one of the communicator's
+ * collectives, because accesses that overlap may get here in any order. */
+static void barrier_step(struct strand *barrier)
 {
-    struct exchange *exchange = strand->exchange;
-    int64_t size = exchange->comm->size, rank = exchange->comm->rank, distance = strand->round;
-    exchange->told = exchange->number = MAX(exchange->number, exchange->heard);
-    if (distance < size) {
-        strand_move(strand, false, (int)((rank - distance + size) % size), TAG_VERDICT,
-                    &exchange->heard, sizeof exchange->heard);
-        strand_move(strand, true, (int)((rank + distance) % size), TAG_VERDICT, &exchange->told,
-                    sizeof exchange->told);
-        strand->round *= 2;
-        strand_then(strand, verdict_spread);
+    struct aggregation *self = barrier->aggregation;
+    int64_t size = self->comm->size, rank = self->comm->rank;
+    self->told = self->number = MAX(self->number, self->heard);
+    if (self->distance >= size) {
+        self->after_barrier(barrier);
         return;
     }
-    struct access *access = exchange->access;
-    access->number = (int)exchange->number;
+    strand_message(barrier, p2p_ireceive, (int)((rank - self->distance + size) % size), TAG_BARRIER,
+                   &self->heard, sizeof self->heard);
+    strand_message(barrier, p2p_isend, (int)((rank + self->distance) % size), TAG_BARRIER,
+                   &self->told, sizeof self->told);
+    self->distance *= 2;
+    strand_then(barrier, barrier_step);
+}
+
+static void barrier_enter(struct aggregation *self, void (*after)(struct strand *barrier))
+{
+    self->distance = 1;
+    self->after_barrier = after;
+    strand_then(&self->barrier, barrier_step);
+}
+
+static int aggregator_rank(const struct aggregation *self, int64_t aggregator)
+{
+    return (int)(aggregator * self->comm->size / self->aggregators);
+}
+
+/* The position at which the window of that aggregator starts in this round, or the range ends. */
+static int64_t window_start(const struct aggregation *self, int64_t aggregator)
+{
+    int64_t window = self->first_window + aggregator;
+    if (window > self->last_window)
+        return self->range.high;
+    return MAX(window * self->window_size, -self->range.negated_low);
+}
+
+static bool has_window(const struct aggregation *self)
+{
+    return self->own_aggregator >= 0 &&
+           self->first_window + self->own_aggregator <= self->last_window;
+}
+
+static int stripes_tag(const struct aggregation *self)
+{
+    return TAG_STRIPES + (int)(self->round % 2);
+}
+
+static void round_begin(struct aggregation *self);
+static void round_exchange(struct aggregation *self);
+
+static void round_advance(struct aggregation *self)
+{
+    self->round++;
+    self->first_window += self->aggregators;
+    round_begin(self);
+}
+
+static void window_work(struct disk_job *work)
+{
+    struct aggregation *self = CONTAINER_OF(work, struct aggregation, disk_job);
+    const struct file_transfer *transfer = &self->access->transfer;
+    self->disk_number = (transfer->writing ? file_window_write
+                                           : file_window_read)(&self->window, transfer->storage);
+}
+
+static void window_then(struct disk_job *work)
+{
+    struct aggregation *self = CONTAINER_OF(work, struct aggregation, disk_job);
+    access_leave_disk(self->access);
+    self->number = MAX(self->number, self->disk_number);
+    (self->access->transfer.writing ? round_advance : round_exchange)(self);
+}
+
+static void side_end(struct strand *side)
+{
+    struct aggregation *self = side->aggregation;
+    if (--self->sides_running > 0)
+        return;
+    if (self->access->transfer.writing && has_window(self))
+        access_post(self->access, &self->disk_job);
+    else
+        round_advance(self);
+}
+
+static void server_listen(struct strand *server);
+
+static void server_store(struct strand *server)
+{
+    file_window_store(&server->aggregation->window, &server->share);
+    server_listen(server);
+}
+
+static void server_serve(struct strand *server)
+{
+    struct aggregation *self = server->aggregation;
+    struct file_share *share = &server->share;
+    if (server->source == self->comm->rank) {
+        side_end(server);
+        return;
+    }
+    int64_t count = server->received / (int64_t)sizeof(struct stripe);
+    if (count < 1 || count > SHARE_STRIPES ||
+        !file_share_accept(share, count, self->window.low, self->window.high))
+        fatal("rank %d of the file \"%s\" is not in the same collective access as this one",
+              server->source, self->access->file->name);
+    bool writing = self->access->transfer.writing;
+    if (!writing)
+        file_window_load(&self->window, share);
+    strand_message(server, writing ? p2p_ireceive : p2p_isend, server->source, TAG_DATA,
+                   share->data, share->bytes);
+    strand_then(server, writing ? server_store : server_listen);
+}
+
+static void server_listen(struct strand *server)
+{
+    strand_message(server, p2p_ireceive, ANY, stripes_tag(server->aggregation),
+                   file_share_stripes(&server->share), SHARE_STRIPES * sizeof(struct stripe));
+    strand_then(server, server_serve);
+}
+
+/* Every share of the round has been matched by now, so this message is the server's last. */
+static void server_dismiss(struct strand *barrier)
+{
+    struct aggregation *self = barrier->aggregation;
+    if (has_window(self))
+        strand_message(barrier, p2p_isend, self->comm->rank, stripes_tag(self), NULL, 0);
+    strand_then(barrier, side_end);
+}
+
+/* Finishes the client's previous share, and starts the next one that this rank has. */
+static void client_step(struct strand *client)
+{
+    struct aggregation *self = client->aggregation;
+    const struct file_transfer *transfer = &self->access->transfer;
+    struct file_share *share = &client->share;
+    struct offsets *unsent = &self->unsent[self->unsent[0].next == self->unsent[0].end];
+    file_share_deliver(share, transfer);
+    share->bytes = 0;
+    if (unsent->next == unsent->end) {
+        if (--self->clients_running == 0)
+            barrier_enter(self, server_dismiss);
+        return;
+    }
+    int64_t aggregator =
+        view_position(transfer->view, unsent->next) / self->window_size - self->first_window;
+    file_share_take(share, transfer, unsent->next, unsent->end, window_start(self, aggregator + 1));
+    unsent->next += share->bytes;
+    if (aggregator != self->own_aggregator) {
+        /* The barrier must wait until the stripes are matched. For a read, the data shows that. */
+        int peer = aggregator_rank(self, aggregator);
+        strand_message(client, transfer->writing ? p2p_issend : p2p_isend, peer, stripes_tag(self),
+                       share->stripes, share->stripe_count * (int64_t)sizeof(struct stripe));
+        strand_message(client, transfer->writing ? p2p_isend : p2p_ireceive, peer, TAG_DATA,
+                       share->data, share->bytes);
+    } else if (transfer->writing) {
+        file_window_store(&self->window, share);
+    } else {
+        file_window_load(&self->window, share);
+    }
+    strand_then(client, client_step);
+}
+
+/* This rank's first offset that lies in or beyond that aggregator's window. */
+static int64_t offset_of_window(const struct aggregation *self, int64_t aggregator)
+{
+    const struct file_transfer *transfer = &self->access->transfer;
+    return view_search(transfer->view, window_start(self, aggregator), transfer->offset,
+                       transfer->offset + transfer->memory.bytes);
+}
+
+static void round_exchange(struct aggregation *self)
+{
+    /* Each rank starts at the next aggregator up, so that they do not all queue at the first. */
+    int64_t start = offset_of_window(
+        self, (int64_t)self->comm->rank * self->aggregators / self->comm->size + 1);
+    self->unsent[0] = (struct offsets){start, offset_of_window(self, self->aggregators)};
+    self->unsent[1] = (struct offsets){offset_of_window(self, 0), start};
+    self->clients_running = CLIENTS;
+    self->sides_running = 1 + has_window(self);
+    if (has_window(self))
+        server_listen(&self->server);
+    for (int i = 0; i < CLIENTS; i++)
+        strand_then(&self->clients[i], client_step);
+}
+
+static void aggregation_end(struct strand *barrier)
+{
+    struct access *access = barrier->aggregation->access;
+    access->number = (int)barrier->aggregation->number;
     access->transfer.done = access->number ? 0 : access->transfer.memory.bytes;
-    exchange_free(exchange);
+    aggregation_free(barrier->aggregation);
     access_complete(access);
 }
 
-static void strand_end(struct strand *strand)
+static void round_begin(struct aggregation *self)
 {
-    if (--strand->exchange->running > 0)
-        return;
-    strand->round = 1;
-    verdict_spread(strand);
-}
-
-static int aggregator_rank(const struct exchange *exchange, int aggregator)
-{
-    return (int)((int64_t)aggregator * exchange->comm->size / exchange->aggregators);
-}
-
-static int64_t window_of(const struct exchange *exchange, int64_t round, int aggregator)
-{
-    return exchange->first_window + round * exchange->aggregators + aggregator;
-}
-
-static int64_t window_start(const struct exchange *exchange, int64_t window)
-{
-    return window * exchange->window_size;
-}
-
-static int64_t window_end(const struct exchange *exchange, int64_t window)
-{
-    return MIN(window_start(exchange, window), INT64_MAX - exchange->window_size) +
-           exchange->window_size;
-}
-
-static bool window_meets(const struct exchange *exchange, int64_t window, struct range range)
-{
-    return range.bytes > 0 && window >= range.low / exchange->window_size &&
-           window <= (range.high - 1) / exchange->window_size;
-}
-
-static int64_t stripes_bytes(const struct share *share)
-{
-    return share->size.stripes * (int64_t)sizeof(struct stripe);
-}
-
-/* The client's side of a round: its shares go out, and for a read come back filled. */
-static void lane_offer(struct strand *lane)
-{
-    struct exchange *exchange = lane->exchange;
-    const struct transfer *transfer = &exchange->access->transfer;
-    for (int i = 0; i < lane->share_count; i++)
-        share_deliver(&lane->shares[i], transfer);
-    lane->share_count = 0;
-    if (window_of(exchange, lane->round, 0) > exchange->last_window) {
-        strand_end(lane);
+    if (self->first_window > self->last_window) {
+        /* Every rank learns the worst errno, and that its bytes are in the file. */
+        barrier_enter(self, aggregation_end);
         return;
     }
-    int parity = (int)(lane->round % LANES);
-    for (int aggregator = 0; aggregator < exchange->aggregators; aggregator++) {
-        int64_t window = window_of(exchange, lane->round, aggregator);
-        if (aggregator == exchange->own_aggregator ||
-            !window_meets(exchange, window, exchange->own))
-            continue;
-        struct share *share = &lane->shares[lane->share_count++];
-        int peer = aggregator_rank(exchange, aggregator), tag = TAG_SHARE + parity;
-        share_describe(share, transfer, window_start(exchange, window),
-                       window_end(exchange, window));
-        strand_move(lane, true, peer, tag, &share->size, sizeof share->size);
-        strand_move(lane, true, peer, tag, share->stripes.bytes, stripes_bytes(share));
-        strand_move(lane, transfer->writing, peer, transfer->writing ? tag : TAG_REPLY + parity,
-                    share->data, share->size.bytes);
-    }
-    lane->round += LANES;
-    strand_then(lane, lane_offer);
+    if (has_window(self))
+        file_window_move(&self->window, window_start(self, self->own_aggregator),
+                         window_start(self, self->own_aggregator + 1));
+    if (has_window(self) && !self->access->transfer.writing)
+        access_post(self->access, &self->disk_job);
+    else
+        round_exchange(self);
 }
 
-/* The aggregator's side: sizes, then stripes and data, then the disk, then a read's replies. */
-static void server_hear_sizes(struct strand *server);
-
-static int64_t server_window(const struct strand *server)
+static void plan_decide(struct strand *barrier)
 {
-    return window_of(server->exchange, server->round, server->exchange->own_aggregator);
-}
-
-static bool share_is_own(const struct exchange *exchange, const struct share *share)
-{
-    return share->peer == exchange->comm->rank;
-}
-
-static void server_reply(struct chore *chore)
-{
-    struct exchange *exchange = CONTAINER_OF(chore, struct exchange, chore);
-    struct strand *server = &exchange->server;
-    const struct transfer *transfer = &exchange->access->transfer;
-    access_chore_done(exchange->access);
-    for (int i = 0; i < server->share_count && !transfer->writing; i++) {
-        struct share *share = &server->shares[i];
-        if (share_is_own(exchange, share))
-            share_deliver(share, transfer);
-        else
-            strand_move(server, true, share->peer, TAG_REPLY + (int)(server->round % LANES),
-                        share->data, share->size.bytes);
-    }
-    server->round++;
-    strand_then(server, server_hear_sizes);
-}
-
-static void server_work(struct chore *chore)
-{
-    struct exchange *exchange = CONTAINER_OF(chore, struct exchange, chore);
-    const struct transfer *transfer = &exchange->access->transfer;
-    int number = window_move(&exchange->workspace, exchange->server.shares,
-                             exchange->server.share_count, transfer->descriptor, transfer->writing);
-    if (number)
-        exchange->number = number;
-}
-
-static _Noreturn void share_refuse(const struct exchange *exchange, const struct share *share)
-{
-    fatal("rank %d of the file \"%s\" is not in the same collective access as this one",
-          share->peer, exchange->access->file->name);
-}
-
-static void server_move(struct strand *server)
-{
-    struct exchange *exchange = server->exchange;
-    int64_t window = server_window(server);
-    for (struct share *share = server->shares; share < server->shares + server->share_count;
-         share++)
-        if (!share_valid(share, window_start(exchange, window), window_end(exchange, window)))
-            share_refuse(exchange, share);
-    exchange->chore = (struct chore){.work = server_work, .then = server_reply};
-    access_post(exchange->access, &exchange->chore);
-}
-
-static void server_hear_shares(struct strand *server)
-{
-    struct exchange *exchange = server->exchange;
-    const struct transfer *transfer = &exchange->access->transfer;
-    int64_t window = server_window(server);
-    int tag = TAG_SHARE + (int)(server->round % LANES);
-    for (int i = 0; i < server->share_count; i++) {
-        struct share *share = &server->shares[i];
-        if (share_is_own(exchange, share)) {
-            share_describe(share, transfer, window_start(exchange, window),
-                           window_end(exchange, window));
-            continue;
-        }
-        if (share->size.stripes < 0 || share->size.stripes > share->size.bytes ||
-            share->size.bytes > exchange->window_size)
-            share_refuse(exchange, share);
-        share->data = buffer_reserve(&share->staging, share->size.bytes);
-        strand_move(server, false, share->peer, tag,
-                    buffer_reserve(&share->stripes, stripes_bytes(share)), stripes_bytes(share));
-        if (transfer->writing)
-            strand_move(server, false, share->peer, tag, share->data, share->size.bytes);
-    }
-    strand_then(server, server_move);
-}
-
-static void server_hear_sizes(struct strand *server)
-{
-    struct exchange *exchange = server->exchange;
-    if (exchange->own_aggregator < 0 || server_window(server) > exchange->last_window) {
-        strand_end(server);
-        return;
-    }
-    server->share_count = 0;
-    for (int rank = 0; rank < exchange->comm->size; rank++) {
-        if (!window_meets(exchange, server_window(server), exchange->ranges[rank]))
-            continue;
-        struct share *share = &server->shares[server->share_count++];
-        share->peer = rank;
-        if (!share_is_own(exchange, share))
-            strand_move(server, false, rank, TAG_SHARE + (int)(server->round % LANES), &share->size,
-                        sizeof share->size);
-    }
-    strand_then(server, server_hear_shares);
-}
-
-/* Whether the ranges are interleaved enough to pay for the exchange; if so, finds the windows. */
-static bool exchange_plan(struct exchange *exchange)
-{
-    int64_t low = INT64_MAX, high = 0;
-    double bytes = 0, spans = 0;
-    for (int rank = 0; rank < exchange->comm->size; rank++) {
-        struct range range = exchange->ranges[rank];
-        if (range.bytes == 0)
-            continue;
-        low = MIN(low, range.low);
-        high = MAX(high, range.high);
-        bytes += (double)range.bytes;
-        spans += (double)(range.high - range.low);
-    }
-    double whole = (double)(high - low);
-    if (bytes == 0 || spans == bytes || bytes * SPARSEST < whole || bytes > DENSEST * whole)
-        return false;
-    exchange->first_window = low / exchange->window_size;
-    exchange->last_window = (high - 1) / exchange->window_size;
-    return true;
-}
-
-static void exchange_begin(struct strand *server)
-{
-    struct exchange *exchange = server->exchange;
-    if (!exchange_plan(exchange)) {
-        struct access *access = exchange->access;
-        exchange_free(exchange);
+    struct aggregation *self = barrier->aggregation;
+    int64_t low = -self->range.negated_low, high = self->range.high;
+    double span = (double)(high - low);
+    if (!self->range.has_gaps || self->total_bytes * SPARSEST < span ||
+        self->total_bytes > DENSEST * span) {
+        struct access *access = self->access;
+        aggregation_free(self);
         access_go_alone(access);
         return;
     }
-    for (int aggregator = 0; aggregator < exchange->aggregators; aggregator++)
-        if (aggregator_rank(exchange, aggregator) == exchange->comm->rank)
-            exchange->own_aggregator = aggregator;
-    if (exchange->own_aggregator >= 0)
-        server->shares = memory_zeroed((size_t)exchange->comm->size, sizeof(struct share));
-    exchange->running = LANES + 1;
-    for (int i = 0; i < LANES; i++) {
-        struct strand *lane = &exchange->lanes[i];
-        *lane = (struct strand){.join.task.run = strand_run, .exchange = exchange, .round = i};
-        lane->shares = memory_zeroed((size_t)exchange->aggregators, sizeof(struct share));
-        strand_then(lane, lane_offer);
+    self->first_window = low / self->window_size;
+    self->last_window = (high - 1) / self->window_size;
+    round_begin(self);
+}
+
+static void plan_reduce(struct aggregation *self, void *values, int count, MPI_Datatype type,
+                        MPI_Op op)
+{
+    struct blocks blocks = {.base = values, .type = datatype_predefined(type), .count = count};
+    struct collective call = {.kind = COLLECTIVE_ALLREDUCE,
+                              .comm = self->comm,
+                              .op = op_predefined(op),
+                              .send = blocks,
+                              .receive = blocks};
+    strand_add(&self->barrier, collective_record(&call, FORM_NONBLOCKING));
+}
+
+static void plan_begin(struct aggregation *self)
+{
+    const struct file_transfer *transfer = &self->access->transfer;
+    int64_t bytes = transfer->memory.bytes, low = INT64_MAX, high = 0;
+    if (bytes > 0) {
+        low = view_position(transfer->view, transfer->offset);
+        high = view_position(transfer->view, transfer->offset + bytes - 1) + 1;
     }
-    strand_then(server, server_hear_sizes);
+    self->range.negated_low = -low;
+    self->range.high = high;
+    self->range.has_gaps = high - low > bytes;
+    self->total_bytes = (double)bytes;
+    plan_reduce(self, &self->range, 3, MPI_INT64_T, MPI_MAX);
+    plan_reduce(self, &self->total_bytes, 1, MPI_DOUBLE, MPI_SUM);
+    strand_then(&self->barrier, plan_decide);
 }
 
 /* A read asks only for what the file holds, which gives its status. */
-static struct range range_of(struct access *access)
+static void read_shorten(struct access *access)
 {
-    struct transfer *transfer = &access->transfer;
-    int64_t end = transfer->offset + transfer->memory.bytes, size;
-    if (!transfer->writing && file_get_size(access->file, &size) == MPI_SUCCESS) {
-        end = view_search(transfer->view, size, transfer->offset, end);
-        transfer->memory.bytes = end - transfer->offset;
-    }
-    if (transfer->memory.bytes == 0)
-        return (struct range){0};
-    return (struct range){view_position(transfer->view, transfer->offset),
-                          view_position(transfer->view, end - 1) + 1, transfer->memory.bytes};
+    struct file_transfer *transfer = &access->transfer;
+    int64_t offset = transfer->offset, size;
+    if (!transfer->writing && file_get_size(access->file, &size) == MPI_SUCCESS)
+        transfer->memory.bytes =
+            view_search(transfer->view, size, offset, offset + transfer->memory.bytes) - offset;
 }
 
 void aggregate_start(struct access *access)
 {
     struct file *file = access->file;
-    struct range own = range_of(access);
-    struct exchange *exchange = memory_allocate(sizeof *exchange);
-    *exchange = (struct exchange){.access = access,
-                                  .comm = file->comm,
-                                  .tag = (int)(file->exchanges++ % (TAG_LIMIT / TAGS)) * TAGS,
-                                  .aggregators = (int)file->hints.aggregators,
-                                  .own_aggregator = -1,
-                                  .window_size = file->hints.buffer_size,
-                                  .own = own,
-                                  .ranges = memory_zeroed((size_t)file->comm->size, sizeof own),
-                                  .server = {.join.task.run = strand_run, .exchange = exchange}};
-    struct datatype *byte = datatype_predefined(MPI_BYTE);
-    struct collective gather = {
-        .kind = COLLECTIVE_ALLGATHER,
-        .comm = file->comm,
-        .send = {(char *)&exchange->own, byte, sizeof own, 0, NULL},
-        .receive = {(char *)exchange->ranges, byte, sizeof own, sizeof own, NULL}};
-    strand_add(&exchange->server, collective_record(&gather, FORM_NONBLOCKING));
-    strand_then(&exchange->server, exchange_begin);
+    read_shorten(access);
+    struct aggregation *self = memory_allocate(sizeof *self);
+    struct strand idle = {.join.task.run = strand_run, .aggregation = self};
+    *self = (struct aggregation){.access = access,
+                                 .comm = file->comm,
+                                 .tag = (int)(file->exchanges++ % (TAG_LIMIT / TAGS)) * TAGS,
+                                 .aggregators = (int)file->hints.aggregators,
+                                 .window_size = file->hints.buffer_size,
+                                 .server = idle,
+                                 .barrier = idle,
+                                 .disk_job = {.work = window_work, .then = window_then}};
+    for (int i = 0; i < CLIENTS; i++)
+        self->clients[i] = idle;
+    int64_t size = file->comm->size, rank = file->comm->rank;
+    int64_t nearest = (rank * self->aggregators + size - 1) / size;
+    self->own_aggregator = aggregator_rank(self, nearest) == rank ? (int)nearest : -1;
+    plan_begin(self);
 }

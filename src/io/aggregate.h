@@ -1,9 +1,13 @@
 /* Two-phase collective access: ranks whose bytes are interleaved pass them through aggregators,
  * which read and write the file in large pieces.
  *
- * The file is cut into windows, dealt to the aggregators in turn; a round is one window of each. A
- * rank and an aggregator exchange a share for exactly those windows that meet the rank's range,
- * which both know, so no round needs a collective. */
+ * The file is cut into windows, dealt to the aggregators in turn; a round is one window of each. In
+ * a round, a rank sends shares only to the aggregators whose windows hold bytes of its own, and
+ * enters a barrier once they have all been taken. An aggregator serves whoever sends, one share at
+ * a time, until that barrier ends.
+ *
+ * Invariant: nothing here grows with the number of ranks. A rank has a few shares in flight, and an
+ * aggregator has one window and one more share. */
 #pragma once
 
 #include "io/access.h"

@@ -1,34 +1,27 @@
-/* The system calls that move a file's bytes, and the thread that makes them for non-blocking
- * access. They may block, so they run without the engine's lock. They return 0 or an errno. */
+/* Work that waits for a disk, and the thread that does it for non-blocking access.
+ *
+ * Invariant: all such work, on any thread, is counted in `disk_source`, so deadlock detection never
+ * takes a slow disk for a rank that is stuck. */
 #pragma once
 
-#include "io/view.h"
+#include "engine/lock.h"
+#include "engine/source.h"
 
-/* Continues after short transfers; only the end of the file or an error stops it. `*done` grows
- * by what was moved. */
-int disk_move(int descriptor, bool writing, char *memory, int64_t bytes, int64_t position,
-              int64_t *done);
+extern struct progress_source disk_source;
 
-/* Between memory and the view's bytes from `offset` on. */
-struct transfer {
-    int descriptor;
-    bool writing;
-    const struct view *view;
-    int64_t offset;
-    struct data memory;
-    int64_t done;
-};
+/* Runs a statement that may wait for a disk, on this thread and without the engine's lock. */
+#define ON_DISK(statement)                                                                         \
+    do {                                                                                           \
+        source_begin(&disk_source);                                                                \
+        UNLOCKED(statement);                                                                       \
+        source_end(&disk_source);                                                                  \
+    } while (0)
 
-int disk_transfer(struct transfer *transfer);
-
-/* The same, while no other atomic access to the file touches those bytes, on any host. */
-int disk_transfer_atomically(struct transfer *transfer);
-
-struct chore {
+struct disk_job {
     struct link link;
-    void (*work)(struct chore *chore); /* without the lock */
-    void (*then)(struct chore *chore); /* with it, like a task */
+    void (*work)(struct disk_job *self); /* without the lock */
+    void (*then)(struct disk_job *self); /* with it, like a task */
 };
 
 /* Has the disk thread do it, after those that came before. Call with the lock held. */
-void disk_post(struct chore *chore);
+void disk_post(struct disk_job *posted);

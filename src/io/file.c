@@ -5,13 +5,13 @@
 #include "boot/boot.h"
 #include "coll/coll.h"
 #include "derive/derive.h"
+#include "io/disk.h"
 #include "io/shared.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* Runs this long are written well enough without being gathered first. */
@@ -22,7 +22,7 @@
 enum { AGGREGATORS_A_HOST = 4 };
 
 /* Sets `number` to 0, or to errno if the call returns a negative value. */
-#define SYSTEM(number, call) UNLOCKED((number) = (call) < 0 ? errno : 0)
+#define SYSTEM(number, call) ON_DISK((number) = (call) < 0 ? errno : 0)
 
 static int class_of(int number)
 {
@@ -121,7 +121,7 @@ static void file_settle(struct file *file)
 
 void file_set_hints(struct file *file, const struct info *info)
 {
-    struct hints *hints = &file->hints;
+    struct file_hints *hints = &file->hints;
     const char *given = info_get(info, "cb_buffer_size");
     char size_text[MPI_MAX_INFO_VAL + 1];
     snprintf(size_text, sizeof size_text, "%s", given ? given : "");
@@ -200,15 +200,22 @@ static int descriptor_open(struct file *file, bool first, const struct info *inf
     if (first && mode & MPI_MODE_CREATE)
         flags |= O_CREAT | (mode & MPI_MODE_EXCL ? O_EXCL : 0);
     mode_t permissions = permissions_of(info);
-    struct stat facts;
-    SYSTEM(number, file->descriptor = open(path_of(file->name), flags, permissions));
-    if (number == 0)
-        SYSTEM(number, fstat(file->descriptor, &facts));
-    if (number != 0)
-        return number;
-    if (mode & MPI_MODE_APPEND)
-        file->pointer = file->shared_pointer = facts.st_size;
-    return S_ISDIR(facts.st_mode) ? EISDIR : 0;
+    bool sole_user = mode & MPI_MODE_UNIQUE_OPEN && file->comm->size == 1;
+    ON_DISK(number =
+                storage_open(&file->storage, path_of(file->name), flags, permissions, sole_user));
+    if (number == 0 && mode & MPI_MODE_APPEND)
+        ON_DISK(number = storage_size(&file->storage, &file->pointer));
+    file->shared_pointer = file->pointer;
+    return number;
+}
+
+/* Locks make patching safe on NFS only if all writers take them, those on the server too. */
+static int open_agree(struct file *file, int number)
+{
+    int64_t any[] = {number, file->storage.uncached, file->storage.locks_stay_on_host};
+    coll_allreduce_int64(any, COUNT_OF(any), MPI_MAX, file->comm);
+    file->storage.locks_writes = any[1] && !any[2];
+    return file_error(file->name, "open", (int)any[0]);
 }
 
 static struct file *file_new(struct comm *comm, const char *name, int mode, const struct info *info)
@@ -217,12 +224,11 @@ static struct file *file_new(struct comm *comm, const char *name, int mode, cons
     *file = (struct file){
         .target = {HANDLE_FILE, handle_new(HANDLE_FILE, file), errhandler_null_file()->errhandler},
         .references = 1,
-        .descriptor = -1,
+        .storage.descriptor = -1,
         .mode = mode,
         .name = memory_copy_of(name, strlen(name) + 1),
         .hints = {true, BUFFER_SIZE, (int64_t)AGGREGATORS_A_HOST * job.host_count},
-        .info = info_new(),
-        .atomic_mutex = PTHREAD_MUTEX_INITIALIZER};
+        .info = info_new()};
     errhandler_retain(file->target.errhandler);
     if (strlen(name) < MPI_MAX_INFO_VAL)
         info_set(file->info, "filename", name);
@@ -261,10 +267,10 @@ int file_open(struct comm *comm, const char *name, int mode, const struct info *
     coll_bcast_bytes(news, sizeof news, 0, file->comm);
     file->keeper = (uint32_t)news[1];
     int number = first || news[0] ? (int)news[0] : descriptor_open(file, false, info);
-    int error = file_share_error(file, "open", number);
+    int error = open_agree(file, number);
     if (error != MPI_SUCCESS) {
-        if (file->descriptor >= 0)
-            close(file->descriptor);
+        if (file->storage.descriptor >= 0)
+            close(file->storage.descriptor);
         handle_free(file->target.handle);
         file_release(file);
         return error;
@@ -281,15 +287,21 @@ static int descriptor_flush(struct file *file)
     int number = 0;
     if (file->dirty) {
         file->dirty = false;
-        SYSTEM(number, fdatasync(file->descriptor));
+        SYSTEM(number, fdatasync(file->storage.descriptor));
     }
-    return number == EINVAL ? 0 : number; /* a device that keeps nothing */
+    if (number == 0 || number == EINVAL) /* the latter is a device that keeps nothing */
+        number = file->unreported;
+    file->unreported = 0;
+    return number;
 }
 
 int file_sync(struct file *file)
 {
     file_settle(file);
-    return file_share_error(file, "synchronize", descriptor_flush(file));
+    TRY(file_share_error(file, "synchronize", descriptor_flush(file)));
+    int number; /* by now, all that the others wrote is on the server */
+    ON_DISK(number = storage_refresh(&file->storage));
+    return file_error(file->name, "synchronize", number);
 }
 
 int file_close(struct file *file)
@@ -297,7 +309,7 @@ int file_close(struct file *file)
     bool doomed = file->mode & MPI_MODE_DELETE_ON_CLOSE;
     file_settle(file);
     int number = doomed ? 0 : descriptor_flush(file), closing;
-    SYSTEM(closing, close(file->descriptor));
+    SYSTEM(closing, close(file->storage.descriptor));
     /* Past this, no rank asks rank 0 for the shared pointer. */
     int error = file_share_error(file, "close", number ? number : closing);
     handle_free(file->target.handle);
@@ -314,16 +326,14 @@ int file_close(struct file *file)
 int file_delete(const char *name)
 {
     int number;
-    SYSTEM(number, unlink(path_of(name)));
+    ON_DISK(number = storage_delete(path_of(name)));
     return file_error(name, "delete", number);
 }
 
 int file_get_size(struct file *file, int64_t *size)
 {
-    struct stat facts;
     int number;
-    SYSTEM(number, fstat(file->descriptor, &facts));
-    *size = number ? 0 : facts.st_size;
+    ON_DISK(number = storage_size(&file->storage, size));
     return file_error(file->name, "find the size of", number);
 }
 
@@ -339,9 +349,9 @@ int file_set_size(struct file *file, int64_t size, bool grow_only)
     if (file->comm->rank == 0) {
         file->dirty = true;
         if (!grow_only)
-            SYSTEM(number, ftruncate(file->descriptor, size));
+            SYSTEM(number, ftruncate(file->storage.descriptor, size));
         else if (size > 0)
-            UNLOCKED(number = posix_fallocate(file->descriptor, 0, size));
+            ON_DISK(number = storage_reserve(&file->storage, size));
     }
     return file_share_error(file, grow_only ? "reserve space for" : "resize", number);
 }
@@ -357,8 +367,10 @@ int file_set_atomicity(struct file *file, bool atomic)
 int file_set_view(struct file *file, struct view *view, int error)
 {
     bool good = error == MPI_SUCCESS, used = good && view->tile->size > 0;
-    int64_t any[] = {!good, used && !view->ascending,
-                     used && !view->tile->dense && view->tile->size / view->runs < COARSE_RUN};
+    int64_t run = used && !view->tile->dense ? view_run_bytes(view) : INT64_MAX;
+    /* A local page cache already holds each page once for all of its readers. */
+    int64_t coarse_read = file->storage.mappable ? storage_call_cost(&file->storage) : COARSE_RUN;
+    int64_t any[] = {!good, used && !view->ascending, run < COARSE_RUN, run < coarse_read};
     file_settle(file);
     coll_allreduce_int64(any, COUNT_OF(any), MPI_MAX, file->comm);
     TRY(error);
@@ -368,7 +380,8 @@ int file_set_view(struct file *file, struct view *view, int error)
     }
     view_release(&file->view);
     file->view = *view;
-    file->fine_grained = any[2] && !any[1];
+    file->gathers_writes = any[2] && !any[1];
+    file->gathers_reads = any[3] && !any[1];
     file->pointer = file->shared_pointer = 0;
     coll_barrier(file->comm);
     return MPI_SUCCESS;

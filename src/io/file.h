@@ -1,16 +1,15 @@
-/* Open files. Every rank has a descriptor of its own, and nothing is cached in between.
+/* Open files. Every rank has a descriptor of its own, and Weir caches nothing in between.
  *
  * A collective call here fails on every rank or on none. */
 #pragma once
 
 #include "comm/comm.h"
 #include "comm/info.h"
+#include "io/storage.h"
 #include "io/view.h"
 
-#include <pthread.h>
-
 /* The same on every rank. */
-struct hints {
+struct file_hints {
     int64_t collective_buffering, buffer_size, aggregators;
 };
 
@@ -18,23 +17,24 @@ struct file {
     struct error_target target;
     int64_t references; /* the program's, and one for each access that it has not seen end */
     struct comm *comm;  /* private */
-    int descriptor;
+    struct storage storage;
     int mode;
     char *name;
     char *doomed_path; /* on rank 0, with MPI_MODE_DELETE_ON_CLOSE */
-    struct hints hints;
+    struct file_hints hints;
     struct info *info; /* the hints that are only reported */
     struct view view;
-    bool fine_grained;      /* the views have small runs, and all ascend */
+    /* The same on every rank: the views all ascend, and have runs that are worth aggregating. */
+    bool gathers_writes, gathers_reads;
     int64_t pointer;        /* in etypes */
     int64_t shared_pointer; /* on rank 0 */
     uint32_t keeper;        /* the file's handle on rank 0 */
     bool atomic;
-    pthread_mutex_t atomic_mutex; /* our threads share a descriptor, and so its record locks */
-    bool dirty;                   /* written since the last synchronization */
-    int64_t unfinished;           /* accesses */
-    uint32_t exchanges;           /* started so far; their tags come from it */
-    struct access *split;         /* the split collective that has begun, or NULL */
+    int unreported;       /* the errno of a write whose request was freed */
+    bool dirty;           /* written since the last synchronization */
+    int64_t unfinished;   /* accesses */
+    uint32_t exchanges;   /* started so far; their tags come from it */
+    struct access *split; /* the split collective that has begun, or NULL */
     int split_form;
 };
 

@@ -1,10 +1,9 @@
 #include "io/shared.h"
 
 #include "coll/coll.h"
+#include "coll/collective.h"
 #include "endpoint/frame.h"
 #include "endpoint/outbox.h"
-
-#include <stdlib.h>
 
 enum { FRAME_ADVANCE = FRAMES_FILE, FRAME_ADVANCED };
 
@@ -15,7 +14,7 @@ struct pointer_frame {
 };
 
 /* A thread has one question at a time, and a keeper answers in order. */
-struct question {
+struct pointer_query {
     struct wait wait;
     struct link link;
     int keeper;
@@ -52,7 +51,7 @@ static void answer_arrived(struct endpoint *from, const void *frame, size_t byte
 {
     (void)bytes;
     LIST_EACH (link, &questions) {
-        struct question *question = CONTAINER_OF(link, struct question, link);
+        struct pointer_query *question = CONTAINER_OF(link, struct pointer_query, link);
         if (question->keeper == from->rank) {
             question->answer = ((const struct pointer_frame *)frame)->etypes;
             question->answered = true;
@@ -71,21 +70,22 @@ void shared_start(void)
 
 static bool question_answered(struct wait *wait)
 {
-    return CONTAINER_OF(wait, struct question, wait)->answered;
+    return CONTAINER_OF(wait, struct pointer_query, wait)->answered;
 }
 
 static void question_blocker(struct wait *wait, struct blocker *blocker)
 {
     blocker->cause = CAUSE_IN_FLIGHT;
-    blocker->peer = CONTAINER_OF(wait, struct question, wait)->keeper;
+    blocker->peer = CONTAINER_OF(wait, struct pointer_query, wait)->keeper;
 }
 
 int64_t shared_advance(struct file *file, int64_t etypes)
 {
     if (file->comm->rank == 0)
         return pointer_advance(file, etypes);
-    struct question question = {.wait = {.done = question_answered, .blocker = question_blocker},
-                                .keeper = group_job_rank(file->comm->group, 0)};
+    struct pointer_query question = {
+        .wait = {.done = question_answered, .blocker = question_blocker},
+        .keeper = group_job_rank(file->comm->group, 0)};
     struct pointer_frame frame = {FRAME_ADVANCE, {0}, file->keeper, etypes};
     list_append(&questions, &question.link);
     frame_send(endpoint_of(question.keeper), &frame, sizeof frame, NULL, 0);
@@ -96,15 +96,18 @@ int64_t shared_advance(struct file *file, int64_t etypes)
 int64_t shared_advance_in_order(struct file *file, int64_t etypes)
 {
     struct comm *comm = file->comm;
-    int64_t *all = memory_zeroed((size_t)comm->size, sizeof *all), before = 0, total = 0;
-    coll_allgather_bytes(&etypes, all, sizeof etypes, comm);
-    for (int rank = 0; rank < comm->size; rank++) {
-        if (rank == comm->rank)
-            before = total;
-        total = sum_saturated(total, all[rank]);
-    }
-    free(all);
-    int64_t start = comm->rank == 0 ? pointer_advance(file, total) : 0;
-    coll_bcast_bytes(&start, sizeof start, 0, comm);
-    return sum_saturated(start, before);
+    uint64_t sum = (uint64_t)etypes;
+    struct blocks blocks = {
+        .base = (char *)&sum, .type = datatype_predefined(MPI_UINT64_T), .count = 1};
+    collective_run(&(struct collective){.kind = COLLECTIVE_SCAN,
+                                        .comm = comm,
+                                        .op = op_predefined(MPI_SUM),
+                                        .send = blocks,
+                                        .receive = blocks});
+    /* The last rank now has the total, and knows that all the others have arrived. */
+    int64_t through_here = (int64_t)MIN(sum, (uint64_t)INT64_MAX);
+    int last = comm->size - 1;
+    int64_t start = comm->rank == last ? shared_advance(file, through_here) : 0;
+    coll_bcast_bytes(&start, sizeof start, last, comm);
+    return sum_saturated(start, MAX(through_here - etypes, 0));
 }

@@ -19,6 +19,12 @@ int view_make(struct view *view, int64_t displacement, struct datatype *etype,
               struct datatype *filetype, const struct datarep *datarep, bool writable);
 void view_release(struct view *view);
 
+/* The mean length of its runs. The view must have bytes. */
+static inline int64_t view_run_bytes(const struct view *view)
+{
+    return view->tile->size / view->runs;
+}
+
 /* The stream, for a file whose position 0 is at `base`. */
 struct data view_data(const struct view *view, const void *base);
 

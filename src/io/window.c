@@ -4,181 +4,163 @@
 
 #include <stdlib.h>
 
-void *buffer_reserve(struct buffer *buffer, int64_t bytes)
+void file_window_move(struct file_window *window, int64_t low, int64_t high)
 {
-    if (bytes > buffer->room) {
-        buffer->room = MAX(bytes, buffer->room + buffer->room / 2);
-        buffer->bytes = memory_resize(buffer->bytes, (size_t)buffer->room);
+    if (high - low > window->room) {
+        file_window_free(window);
+        window->room = high - low;
+        window->image = memory_allocate((size_t)window->room);
+        window->marks = NULL;
     }
-    return buffer->bytes;
+    window->low = low;
+    window->high = high;
+    window->marked = false;
 }
 
-static const struct stripe *stripes_of(const struct share *share)
+static int64_t unit_count(const struct file_window *window)
 {
-    return (const struct stripe *)share->stripes.bytes;
+    return ((window->high - window->low - 1) >> window->unit_shift) + 1;
 }
 
-static int64_t stripe_end(struct stripe stripe)
+/* Makes the units small enough for this share. Only the marks in use ever take memory. */
+static void marks_refine(struct file_window *window, const struct file_share *share)
 {
-    return stripe.start + (stripe.count - 1) * stripe.stride + stripe.each;
-}
-
-static void share_add(void *argument, struct stripe stripe)
-{
-    struct share *share = argument;
-    int64_t count = ++share->size.stripes;
-    struct stripe *stripes = buffer_reserve(&share->stripes, count * (int64_t)sizeof stripe);
-    stripes[count - 1] = stripe;
-}
-
-void share_describe(struct share *share, const struct transfer *transfer, int64_t start,
-                    int64_t end)
-{
-    const struct data *memory = &transfer->memory;
-    int64_t last = transfer->offset + memory->bytes;
-    int64_t low = view_search(transfer->view, start, transfer->offset, last);
-    int64_t bytes = view_search(transfer->view, end, low, last) - low;
-    struct data stream = view_data(transfer->view, NULL);
-    share->offset = low - transfer->offset;
-    share->size.bytes = bytes;
-    share->size.stripes = 0;
-    data_each_stripe(&stream, low, bytes, share_add, share);
-    share->data = memory->type ? buffer_reserve(&share->staging, bytes)
-                               : address_add(memory->base, share->offset);
-    if (memory->type && transfer->writing)
-        data_pack(memory, share->offset, share->data, bytes);
-}
-
-void share_deliver(const struct share *share, const struct transfer *transfer)
-{
-    if (transfer->memory.type && !transfer->writing)
-        data_unpack(&transfer->memory, share->offset, share->data, share->size.bytes);
-}
-
-bool share_valid(const struct share *share, int64_t start, int64_t end)
-{
-    int64_t bytes = 0;
-    for (int64_t i = 0; i < share->size.stripes; i++) {
-        struct stripe stripe = stripes_of(share)[i];
-        if (stripe.start < start || stripe.each < 1 || stripe.each > end - stripe.start ||
-            stripe.count < 1)
-            return false;
-        if (stripe.count > 1 &&
-            (stripe.stride < stripe.each ||
-             stripe.count - 1 > (end - stripe.start - stripe.each) / stripe.stride))
-            return false;
-        start = stripe_end(stripe);
-        bytes += stripe.count * stripe.each;
+    int64_t bits = window->marked ? (int64_t)1 << window->unit_shift : SHARE_BYTES;
+    for (int64_t i = 0; i < share->stripe_count; i++) {
+        struct stripe stripe = share->stripes[i];
+        bits |= (stripe.start - window->low) | stripe.each | stripe.stride;
     }
-    return bytes == share->size.bytes;
+    int shift = __builtin_ctzll((uint64_t)bits), finer = window->unit_shift - shift;
+    window->unit_shift = shift;
+    if (!window->marks)
+        window->marks = memory_allocate((size_t)window->room);
+    char *marks = window->marks;
+    if (!window->marked)
+        memset(marks, 0, (size_t)unit_count(window));
+    else if (finer > 0)
+        for (int64_t unit = unit_count(window) - 1; unit > 0; unit--)
+            marks[unit] = marks[unit >> finer];
+    window->marked = true;
 }
 
-void shares_free(struct share *shares, int count)
+static void marks_set(struct file_window *window, struct stripe stripe)
 {
-    for (int i = 0; i < count; i++) {
-        free(shares[i].stripes.bytes);
-        free(shares[i].staging.bytes);
-    }
-    free(shares);
-}
-
-/* The positions that the shares span, and a power of two that divides every start and length. */
-struct span {
-    int64_t low, high;
-    int shift;
-};
-
-static struct span span_of(const struct share *shares, int count)
-{
-    struct span span = {INT64_MAX, 0, 0};
-    int64_t bits = INT64_MIN;
-    for (const struct share *share = shares; share < shares + count; share++) {
-        for (int64_t i = 0; i < share->size.stripes; i++) {
-            struct stripe stripe = stripes_of(share)[i];
-            span.low = MIN(span.low, stripe.start);
-            span.high = MAX(span.high, stripe_end(stripe));
-            bits |= stripe.start | stripe.each | stripe.stride;
-        }
-    }
-    span.shift = __builtin_ctzll((uint64_t)bits);
-    return span;
-}
-
-static void share_copy(const struct share *share, char *bytes, int64_t low, bool writing)
-{
-    char *data = share->data;
-    for (int64_t i = 0; i < share->size.stripes; i++) {
-        struct stripe stripe = stripes_of(share)[i];
-        char *place = bytes + (stripe.start - low);
-        if (writing)
-            strided_copy(place, stripe.stride, data, stripe.each, stripe.each, stripe.count);
+    enum { ONES = 4096 };
+    __extension__ static const char ones[ONES] = {[0 ... ONES - 1] = 1};
+    int shift = window->unit_shift;
+    char *first = window->marks + ((stripe.start - window->low) >> shift);
+    int64_t each = stripe.each >> shift, stride = stripe.stride >> shift;
+    int64_t batch = MAX(ONES / each, 1);
+    for (int64_t i = 0; i < stripe.count; i += batch) {
+        if (batch == 1)
+            memset(first + i * stride, 1, (size_t)each);
         else
-            strided_copy(data, stripe.each, place, stripe.stride, stripe.each, stripe.count);
+            strided_copy(first + i * stride, stride, ones, each, each,
+                         MIN(batch, stripe.count - i));
+    }
+}
+
+void file_window_store(struct file_window *window, const struct file_share *share)
+{
+    const char *data = share->data;
+    marks_refine(window, share);
+    for (int64_t i = 0; i < share->stripe_count; i++) {
+        struct stripe stripe = share->stripes[i];
+        strided_copy(window->image + (stripe.start - window->low), stripe.stride, data, stripe.each,
+                     stripe.each, stripe.count);
+        marks_set(window, stripe);
         data += stripe.each * stripe.count;
     }
 }
 
-/* One byte for each unit of the span: 1 if some share covers it. Counting bytes would not do,
- * since ranks that overlap could hide a hole. */
-static const char *coverage_mark(struct workspace *workspace, const struct share *shares, int count,
-                                 struct span span)
+void file_window_load(const struct file_window *window, const struct file_share *share)
 {
-    int64_t units = (span.high - span.low) >> span.shift;
-    char *marks = memset(buffer_reserve(&workspace->marks, units), 0, (size_t)units);
-    if (workspace->ones.room < units) {
-        buffer_reserve(&workspace->ones, units);
-        memset(workspace->ones.bytes, 1, (size_t)workspace->ones.room);
+    char *data = share->data;
+    for (int64_t i = 0; i < share->stripe_count; i++) {
+        struct stripe stripe = share->stripes[i];
+        strided_copy(data, stripe.each, window->image + (stripe.start - window->low), stripe.stride,
+                     stripe.each, stripe.count);
+        data += stripe.each * stripe.count;
     }
-    for (const struct share *share = shares; share < shares + count; share++) {
-        for (int64_t i = 0; i < share->size.stripes; i++) {
-            struct stripe stripe = stripes_of(share)[i];
-            int64_t each = stripe.each >> span.shift;
-            strided_copy(marks + ((stripe.start - span.low) >> span.shift),
-                         stripe.stride >> span.shift, workspace->ones.bytes, each, each,
-                         stripe.count);
-        }
-    }
-    return marks;
 }
 
-static int covered_write(const char *marks, char *bytes, struct span span, int descriptor)
+int file_window_read(struct file_window *window, struct storage *storage)
 {
-    const char *end = marks + ((span.high - span.low) >> span.shift);
-    int number = 0;
-    for (const char *first = marks; first && !number;) {
-        const char *hole = memchr(first, 0, (size_t)(end - first));
-        int64_t offset = (first - marks) << span.shift, done = 0;
-        number = disk_move(descriptor, true, bytes + offset,
-                           ((hole ? hole : end) - first) << span.shift, span.low + offset, &done);
-        first = hole ? memchr(hole, 1, (size_t)(end - hole)) : NULL;
-    }
+    int64_t bytes = window->high - window->low, got = 0;
+    int number = storage_move(storage, false, window->image, bytes, window->low, &got);
+    memset(window->image + got, 0, (size_t)(bytes - got));
     return number;
 }
 
-int window_move(struct workspace *workspace, const struct share *shares, int count, int descriptor,
-                bool writing)
+/* Covered bytes that have no hole between them, as offsets in the image. */
+struct covered {
+    int64_t start, end;
+};
+
+/* Moves on to the next covered bytes. Start from all zeroes. */
+static bool covered_next(const struct file_window *window, struct covered *covered)
 {
-    struct span span = span_of(shares, count);
-    if (span.high <= span.low)
+    int shift = window->unit_shift;
+    const char *marks = window->marks, *end = marks + unit_count(window);
+    const char *from = marks + (covered->end >> shift);
+    const char *first = memchr(from, 1, (size_t)(end - from));
+    if (!first)
+        return false;
+    const char *hole = memchr(first, 0, (size_t)(end - first));
+    *covered = (struct covered){(first - marks) << shift, ((hole ? hole : end) - marks) << shift};
+    return true;
+}
+
+static void covered_store(void *argument, char *image)
+{
+    const struct file_window *window = argument;
+    struct covered covered = {0};
+    covered_next(window, &covered);
+    int64_t first = covered.start;
+    do
+        bytes_copy(image + (covered.start - first), window->image + covered.start,
+                   covered.end - covered.start);
+    while (covered_next(window, &covered));
+}
+
+static struct patch patch_of(struct file_window *window)
+{
+    struct patch patch = {.fill = covered_store, .argument = window};
+    for (struct covered covered = {0}; covered_next(window, &covered); patch.runs++) {
+        if (patch.runs == 0)
+            patch.low = window->low + covered.start;
+        patch.high = window->low + covered.end;
+        patch.last_byte = window->image + covered.end - 1;
+    }
+    return patch;
+}
+
+static int covered_write(const struct file_window *window, const struct storage *storage,
+                         const struct patch *patch)
+{
+    if (storage_patch(storage, patch))
         return 0;
-    int64_t size = span.high - span.low, got = 0;
-    char *bytes = buffer_reserve(&workspace->bytes, size);
     int number = 0;
-    if (!writing) {
-        number = disk_move(descriptor, false, bytes, size, span.low, &got);
-        memset(bytes + got, 0, (size_t)(size - got));
-    }
-    for (int i = 0; i < count; i++)
-        share_copy(&shares[i], bytes, span.low, writing);
-    if (writing)
-        number =
-            covered_write(coverage_mark(workspace, shares, count, span), bytes, span, descriptor);
+    int64_t done = 0;
+    for (struct covered covered = {0}; !number && covered_next(window, &covered);)
+        number = storage_move(storage, true, window->image + covered.start,
+                              covered.end - covered.start, window->low + covered.start, &done);
     return number;
 }
 
-void workspace_free(struct workspace *workspace)
+int file_window_write(struct file_window *window, struct storage *storage)
 {
-    free(workspace->bytes.bytes);
-    free(workspace->marks.bytes);
-    free(workspace->ones.bytes);
+    if (!window->marked)
+        return 0;
+    struct patch patch = patch_of(window);
+    if (!storage->locks_writes)
+        return covered_write(window, storage, &patch);
+    int number = storage_lock(storage, true, patch.low, patch.high - patch.low);
+    return number ? number : storage_unlock(storage, covered_write(window, storage, &patch));
+}
+
+void file_window_free(struct file_window *window)
+{
+    free(window->image);
+    free(window->marks);
 }
