@@ -9,8 +9,8 @@ static int init(struct partitioned_plan plan, MPI_Datatype datatype, struct comm
 {
     struct info *info;
     int64_t elements;
-    if (plan.partitions < 0)
-        return fail(MPI_ERR_ARG, "partitions is %d, but must not be negative", plan.partitions);
+    if (plan.partitions < 1)
+        return fail(MPI_ERR_ARG, "partitions is %d, but must be at least 1", plan.partitions);
     TRY(count_argument(plan.count, "count"));
     TRY(datatype_argument(datatype, "datatype", &plan.type));
     if (__builtin_mul_overflow(plan.count, (int64_t)plan.partitions, &elements))

@@ -45,6 +45,7 @@ static void builder_add_signature(struct builder *builder, struct datatype *type
             memory_resize(whole->parts, (size_t)builder->part_capacity * sizeof *whole->parts);
     }
     whole->parts[whole->part_count++] = (struct signature_part){type, count};
+    whole->part_depth = MAX(whole->part_depth, type->part_depth + 1);
     datatype_retain(type);
 }
 

@@ -38,6 +38,7 @@ struct datatype {
     const struct predefined *facts; /* NULL unless predefined */
     struct signature_part *parts;   /* none in a basic type */
     int64_t part_count;
+    int64_t part_depth;    /* how deeply parts are nested in it, which has no limit */
     int64_t basic_count;   /* basic types in one element */
     int64_t external_size; /* of one element in external32 */
     int alignment;

@@ -5,7 +5,7 @@
  * lies in [low, high), which did not overflow. */
 #pragma once
 
-#include "datatype/datatype.h"
+#include "datatype/survey.h"
 
 /* Bounds the recursion of every walk. */
 enum { LAYOUT_DEPTH_LIMIT = 512 };
@@ -36,6 +36,7 @@ struct layout {
     struct place *places;   /* and one more, whose start is `size` */
     struct repeat *repeats; /* NULL if every block is one run */
     int64_t capacity;
+    struct survey survey; /* it has no runs until datatype_survey() has been here */
 };
 
 /* A layout is made by appending, and may be used once layout_finish() has returned it. */

@@ -1,7 +1,5 @@
 /* What each of the standard's constructors means. */
-#include "base/error.h"
 #include "datatype/construct.h"
-#include "datatype/predefined.h"
 
 #include <stdlib.h>
 
@@ -97,7 +95,9 @@ static struct selection subarray_selection(const struct recipe *recipe, int64_t 
                               recipe_array(recipe, 2)[dimension], size};
 }
 
-static struct selection darray_selection(const struct recipe *recipe, int64_t dimension)
+/* `later` is the product of the grid's later dimensions. */
+static struct selection darray_selection(const struct recipe *recipe, int64_t dimension,
+                                         int64_t later)
 {
     const int64_t *grid = recipe_array(recipe, 6);
     int64_t size = recipe_array(recipe, 3)[dimension];
@@ -108,9 +108,7 @@ static struct selection darray_selection(const struct recipe *recipe, int64_t di
     if (length == MPI_DISTRIBUTE_DFLT_DARG)
         length = distribution == MPI_DISTRIBUTE_CYCLIC ? 1 : (size - 1) / grid[dimension] + 1;
     /* The grid of processes is row-major, whatever the array's order. */
-    int64_t coordinate = recipe_number(recipe, 1), period, first;
-    for (int64_t later = recipe_number(recipe, 2) - 1; later > dimension; later--)
-        coordinate /= grid[later];
+    int64_t coordinate = recipe_number(recipe, 1) / later, period, first;
     if (__builtin_mul_overflow(coordinate % grid[dimension], length, &first))
         first = size;
     if (__builtin_mul_overflow(grid[dimension], length, &period))
@@ -144,10 +142,14 @@ static struct datatype *array_follow(const struct recipe *recipe, struct datatyp
     bool distributed = recipe->combiner == MPI_COMBINER_DARRAY;
     bool fortran = recipe_number(recipe, recipe->argument_count - 1) == MPI_ORDER_FORTRAN;
     int64_t dimensions = recipe_number(recipe, distributed ? 2 : 0);
+    int64_t passed = 1; /* the product of the grid's dimensions so far */
     datatype_retain(type);
     for (int64_t i = 0; i < dimensions && type; i++) {
         int64_t dimension = fortran ? i : dimensions - 1 - i;
-        type = array_dimension(type, distributed ? darray_selection(recipe, dimension)
+        int64_t before = passed;
+        passed *= distributed ? recipe_array(recipe, 6)[dimension] : 1;
+        int64_t later = fortran ? recipe_number(recipe, 0) / passed : before;
+        type = array_dimension(type, distributed ? darray_selection(recipe, dimension, later)
                                                  : subarray_selection(recipe, dimension));
     }
     return type;
@@ -179,45 +181,4 @@ struct datatype *recipe_follow(const struct recipe *recipe, struct datatype *con
         add_list(&builder, recipe, types);
     }
     return builder_finish(&builder);
-}
-
-static int predefined_translate(struct datatype *type,
-                                int (*basic_size)(void *, struct datatype *, int64_t *),
-                                void *argument, struct datatype **translated)
-{
-    int64_t size, index_size = 0;
-    if (type->size == 0) {
-        *translated = type;
-        return MPI_SUCCESS;
-    }
-    bool pair = type->facts->family == FAMILY_PAIR;
-    TRY(basic_size(argument, pair ? pair_value(type) : type, &size));
-    if (pair)
-        TRY(basic_size(argument, pair_index(type), &index_size));
-    struct builder builder = builder_begin();
-    builder_add(&builder, datatype_predefined(MPI_BYTE), 0, size + index_size, 1);
-    *translated = builder_finish(&builder);
-    return MPI_SUCCESS;
-}
-
-int datatype_translate(struct datatype *type,
-                       int (*basic_size)(void *argument, struct datatype *basic, int64_t *size),
-                       void *argument, struct datatype **translated)
-{
-    if (type->predefined)
-        return predefined_translate(type, basic_size, argument, translated);
-    const struct recipe *recipe = type->recipe;
-    struct datatype **types = memory_zeroed((size_t)recipe->type_count, sizeof(struct datatype *));
-    int error = MPI_SUCCESS;
-    for (int64_t i = 0; i < recipe->type_count && error == MPI_SUCCESS; i++)
-        error = datatype_translate(recipe->types[i], basic_size, argument, &types[i]);
-    if (error == MPI_SUCCESS) {
-        *translated = recipe_follow(recipe, types);
-        if (!*translated)
-            error = fail(MPI_ERR_TYPE, "the datatype's extent overflows in that representation");
-    }
-    for (int64_t i = 0; i < recipe->type_count; i++)
-        datatype_release(types[i]);
-    free(types);
-    return error;
 }

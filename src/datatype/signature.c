@@ -2,6 +2,8 @@
 
 #include "datatype/predefined.h"
 
+#include <stdlib.h>
+
 static int64_t measure_of(const struct datatype *type, enum measure measure)
 {
     if (measure == MEASURE_BYTES)
@@ -32,23 +34,40 @@ int64_t signature_convert(const struct datatype *type, int64_t amount, enum meas
     return result;
 }
 
+/* A type whose parts are being visited, round and round until its bytes are used up. */
+struct signature_level {
+    const struct datatype *type;
+    int64_t next_part, bytes;
+};
+
+/* The levels are kept in an array, not on the call stack, since there may be any number. */
 void signature_each(const struct datatype *type, int64_t bytes,
                     void (*visit)(void *argument, const struct datatype *basic, int64_t count),
                     void *argument)
 {
-    while (type->part_count == 1)
-        type = type->parts[0].type;
-    if (type->part_count == 0) {
-        if (type->size > 0 && bytes >= type->size)
+    struct signature_level few[16], *levels = few;
+    if (type->part_depth >= (int64_t)COUNT_OF(few))
+        levels = memory_allocate((size_t)(type->part_depth + 1) * sizeof *levels);
+    for (int64_t depth = 0;;) {
+        while (type->part_count == 1)
+            type = type->parts[0].type;
+        if (type->part_count > 0)
+            levels[depth++] = (struct signature_level){type, 0, bytes};
+        else if (type->size > 0 && bytes >= type->size)
             visit(argument, type, bytes / type->size);
-        return;
+        while (depth > 0 && levels[depth - 1].bytes <= 0)
+            depth--;
+        if (depth == 0)
+            break;
+        struct signature_level *level = &levels[depth - 1];
+        const struct signature_part *part = &level->type->parts[level->next_part];
+        level->next_part = (level->next_part + 1) % level->type->part_count;
+        type = part->type;
+        bytes = MIN(level->bytes, part->count * type->size);
+        level->bytes -= bytes;
     }
-    for (int64_t index = 0; bytes > 0; index = (index + 1) % type->part_count) {
-        const struct signature_part *part = &type->parts[index];
-        int64_t taken = MIN(bytes, part->count * part->type->size);
-        signature_each(part->type, taken, visit, argument);
-        bytes -= taken;
-    }
+    if (levels != few)
+        free(levels);
 }
 
 /* Hashes runs of equal types, joined first, so that it does not matter how they were grouped. */

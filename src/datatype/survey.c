@@ -19,8 +19,11 @@ static struct survey run_survey(int64_t start, int64_t bytes)
     return (struct survey){bytes > 0, start, start, start + bytes, false, false};
 }
 
-static struct survey layout_survey(const struct layout *layout)
+/* A layout may be reached by very many paths, so it is surveyed only once. */
+static struct survey layout_survey(struct layout *layout)
 {
+    if (layout->survey.runs > 0)
+        return layout->survey;
     struct survey whole = {0};
     for (int64_t i = 0; i < layout->count; i++) {
         struct block block = layout_block(layout, i);
@@ -41,6 +44,7 @@ static struct survey layout_survey(const struct layout *layout)
                                 whole.descends || part.descends,
                                 whole.overlaps || part.overlaps};
     }
+    layout->survey = whole;
     return whole;
 }
 

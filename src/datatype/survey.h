@@ -20,4 +20,5 @@ struct survey {
     bool overlaps; /* a run starts before the previous one ends */
 };
 
+/* Call with the lock held. */
 struct survey datatype_survey(const struct datatype *type);

@@ -163,7 +163,7 @@ static void receiver_prepare(struct partitioned *self)
 {
     const struct introduction *sender = &self->introduction;
     int64_t total;
-    if (sender->pieces < 0 || sender->pieces > INT32_MAX || sender->piece_bytes < 0 ||
+    if (sender->pieces < 1 || sender->pieces > INT32_MAX || sender->piece_bytes < 0 ||
         __builtin_mul_overflow(sender->pieces, sender->piece_bytes, &total))
         fatal("rank %d described a partitioned send that cannot exist", self->route.peer);
     struct data whole = whole_buffer(self);
