@@ -1,6 +1,7 @@
 /* Walks a range of packed bytes through a layout. The start is found by a division or a binary
  * search at each level, so no cursor is kept between calls. */
 #include "datatype/layout.h"
+#include "datatype/listed.h"
 #include "datatype/strided.h"
 #include "datatype/survey.h"
 
@@ -112,7 +113,7 @@ static int64_t layout_find(const struct layout *layout, int64_t offset)
     return low;
 }
 
-static void walk_layout(struct walk *walk, const struct layout *layout, char *address,
+static void walk_blocks(struct walk *walk, const struct layout *layout, char *address,
                         int64_t offset, int64_t bytes)
 {
     const struct repeat *repeats = layout->repeats;
@@ -127,6 +128,34 @@ static void walk_layout(struct walk *walk, const struct layout *layout, char *ad
             walk_run(walk, address_add(block, inside), next - offset);
         offset = next;
     }
+}
+
+static void walk_grains(struct walk *walk, const struct layout *layout, char *address,
+                        int64_t offset, int64_t bytes)
+{
+    char *base = address_add(address, layout->low);
+    int64_t each = layout->grain_bytes, inside = offset % each;
+    const uint32_t *grain = layout->grains + offset / each;
+    if (inside > 0) {
+        int64_t taken = MIN(bytes, each - inside);
+        walk_run(walk, base + *grain++ + inside, taken);
+        bytes -= taken;
+    }
+    int64_t count = bytes / each;
+    (walk->action == WALK_PACK ? listed_pack : listed_unpack)(walk->packed, base, grain, each,
+                                                              count);
+    walk->packed += count * each;
+    if (bytes > count * each)
+        walk_run(walk, base + grain[count], bytes - count * each);
+}
+
+static void walk_layout(struct walk *walk, const struct layout *layout, char *address,
+                        int64_t offset, int64_t bytes)
+{
+    if (layout->grains && walk->action != WALK_VISIT)
+        walk_grains(walk, layout, address, offset, bytes);
+    else
+        walk_blocks(walk, layout, address, offset, bytes);
 }
 
 static void walk_data(struct walk *walk, const struct data *data, int64_t offset, int64_t bytes)

@@ -5,6 +5,9 @@
 /* A layout this short is copied into its parent, where its runs may join their neighbours. */
 enum { SPLICE_LIMIT = 8 };
 
+/* Grains are listed for at least this many runs, if the list is no larger than `places`. */
+enum { GRAINED_RUNS_LEAST = 16, GRAINS_A_RUN = sizeof(struct place) / sizeof(uint32_t) };
+
 bool range_repeat(int64_t *low, int64_t *high, int64_t displacement, int64_t count, int64_t stride)
 {
     int64_t reach;
@@ -140,12 +143,43 @@ static bool layout_is_regular(const struct layout *layout, int64_t *stride)
     return first.count == 1;
 }
 
+/* The greatest common divisor of the runs' lengths. */
+static int64_t layout_grain_bytes(const struct layout *layout)
+{
+    int64_t grain = layout->places[1].start;
+    for (int64_t i = 1; i < layout->count; i++) {
+        int64_t bytes = layout->places[i + 1].start - layout->places[i].start;
+        while (bytes != 0 && bytes != grain) {
+            int64_t rest = grain % bytes;
+            grain = bytes;
+            bytes = rest;
+        }
+    }
+    return grain;
+}
+
+static void layout_list_grains(struct layout *layout)
+{
+    if (layout->repeats || layout->overflowed || layout->count < GRAINED_RUNS_LEAST ||
+        layout->high - layout->low > UINT32_MAX)
+        return;
+    int64_t grain = layout_grain_bytes(layout), count = layout->size / grain;
+    if (count > GRAINS_A_RUN * layout->count)
+        return;
+    uint32_t *next = layout->grains = memory_allocate((size_t)count * sizeof *next);
+    layout->grain_bytes = grain;
+    for (const struct place *run = layout->places; run < layout->places + layout->count; run++)
+        for (int64_t at = 0; at < run[1].start - run->start; at += grain)
+            *next++ = (uint32_t)(run->displacement - layout->low + at);
+}
+
 struct layout *layout_finish(struct layout *layout)
 {
     int64_t stride = 0;
     if (layout->count < 2 || layout->overflowed || !layout_is_regular(layout, &stride)) {
         if (layout->capacity > layout->count)
             layout_resize(layout, layout->count);
+        layout_list_grains(layout);
         return layout;
     }
     struct block block = layout_block(layout, 0);
@@ -165,5 +199,6 @@ void layout_release(struct layout *layout)
         layout_release(layout->repeats[i].inner);
     free(layout->places);
     free(layout->repeats);
+    free(layout->grains);
     free(layout);
 }

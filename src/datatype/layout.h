@@ -36,6 +36,10 @@ struct layout {
     struct place *places;   /* and one more, whose start is `size` */
     struct repeat *repeats; /* NULL if every block is one run */
     int64_t capacity;
+    /* Many short runs are also listed as grains of one size, which can be copied without a branch
+     * for each: the offset of each grain from `low`, in packed order. Otherwise NULL. */
+    uint32_t *grains;
+    int64_t grain_bytes;
     struct survey survey; /* it has no runs until datatype_survey() has been here */
 };
 

@@ -57,6 +57,38 @@ static void pieces_at_any_offset(void **state)
     }
 }
 
+/* Lists that are long enough to be copied as grains, in every size that has a loop of its own. */
+static void long_lists_of_short_runs(void **state)
+{
+    (void)state;
+    enum { RUNS = 40, PITCH = 300 };
+    for (int grain = 1; grain <= 70; grain++) {
+        int lengths[RUNS], places[RUNS], bytes = 0;
+        char spread[RUNS * PITCH], expected[RUNS * PITCH], packed[RUNS * PITCH];
+        char again[RUNS * PITCH] = {0}, *base = spread + PITCH;
+        memset(spread, 0, sizeof spread);
+        for (int i = 0; i < RUNS; i++) {
+            lengths[i] = grain * (int)between(1, 3);
+            places[i] = (i * 7 % RUNS - 1) * PITCH + (int)between(0, 50);
+            for (int at = 0; at < lengths[i]; at++)
+                expected[bytes++] = base[places[i] + at] = (char)between(1, 127);
+        }
+        MPI_Datatype list;
+        MPI_Type_indexed(RUNS, lengths, places, MPI_BYTE, &list);
+        struct data from = data_of(base, 1, type_of(list));
+        struct data to = data_of(again + PITCH, 1, type_of(list));
+        for (long offset = 0, taken; offset < bytes; offset += taken) {
+            taken = between(1, 9 * grain);
+            taken = MIN(taken, bytes - offset);
+            data_pack(&from, offset, packed + offset, taken);
+            data_unpack(&to, offset, packed + offset, taken);
+        }
+        CHECK(memcmp(packed, expected, (size_t)bytes) == 0);
+        CHECK(memcmp(again, spread, sizeof spread) == 0);
+        MPI_Type_free(&list);
+    }
+}
+
 static void every_size_and_stride_leaves_the_gaps(void **state)
 {
     (void)state;
@@ -127,6 +159,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pieces_at_any_offset),
+        cmocka_unit_test(long_lists_of_short_runs),
         cmocka_unit_test(every_size_and_stride_leaves_the_gaps),
         cmocka_unit_test(packed_pairs_reduce_into_padded_ones),
         cmocka_unit_test(bytes_take_arithmetic_only_when_one_sided),
