@@ -10,11 +10,15 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/uio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 /* A mapping costs about as much as this many small writes, and a rewrite takes two requests. */
 enum { RUNS_WORTH_MAPPING = 32, RUNS_WORTH_REWRITING = 3 };
+
+/* See storage_call_cost(). The last is a round trip over a network. */
+enum { LOCAL_CALL_COST = 4 * KIB, CACHED_CALL_COST = 8 * KIB, SERVER_CALL_COST = 128 * KIB };
 
 /* File systems in which a shared mapping is the page cache itself, and a page that has been made
  * writable has its space. On those that copy on write, a later store could still raise SIGBUS. */
@@ -145,6 +149,45 @@ int storage_move(const struct storage *storage, bool writing, char *memory, int6
     return 0;
 }
 
+/* Reads the runs with one system call, and their gaps into a buffer that is thrown away. False if
+ * the gaps are too long for that to pay, or if the call fell short. */
+static bool runs_read_at_once(const struct storage *storage, char *memory,
+                              const struct file_run *runs, int count, int64_t *done)
+{
+    char gaps[CACHED_CALL_COST];
+    struct iovec parts[2 * STORAGE_BATCH], *part = parts;
+    int64_t end = runs[0].position, bytes = 0;
+    for (const struct file_run *run = runs; run < runs + count; run++) {
+        if (run->position < end || run->position - end > storage_call_cost(storage))
+            return false;
+        *part++ = (struct iovec){gaps, (size_t)(run->position - end)};
+        *part++ = (struct iovec){memory + bytes, (size_t)run->bytes};
+        bytes += run->bytes;
+        end = run->position + run->bytes;
+    }
+    if (preadv(storage->descriptor, parts, 2 * count, runs[0].position) != end - runs[0].position)
+        return false;
+    *done += bytes;
+    return true;
+}
+
+int storage_move_runs(const struct storage *storage, bool writing, char *memory,
+                      const struct file_run *runs, int count, int64_t *done)
+{
+    /* Without a cache, each part of a scattered read would be a request of its own. */
+    if (!writing && !storage->uncached && count > 1 &&
+        runs_read_at_once(storage, memory, runs, count, done))
+        return 0;
+    for (const struct file_run *run = runs; run < runs + count; run++) {
+        int64_t expected = *done + run->bytes;
+        int number = storage_move(storage, writing, memory, run->bytes, run->position, done);
+        if (*done != expected)
+            return number;
+        memory += run->bytes;
+    }
+    return 0;
+}
+
 static int range_set(const struct storage *storage, short type, int64_t position, int64_t bytes)
 {
     struct flock range = {.l_type = type, .l_start = position, .l_len = bytes};
@@ -216,8 +259,8 @@ int storage_reserve(struct storage *storage, int64_t size)
 int64_t storage_call_cost(const struct storage *storage)
 {
     if (storage->uncached)
-        return 128 * KIB; /* a round trip to the server */
-    return storage->mappable ? 4 * KIB : 8 * KIB;
+        return SERVER_CALL_COST;
+    return storage->mappable ? LOCAL_CALL_COST : CACHED_CALL_COST;
 }
 
 /* Stores into the page cache touch only the runs' own bytes, so they need no lock. */

@@ -42,6 +42,16 @@ int storage_reserve(struct storage *storage, int64_t size);
 int storage_move(const struct storage *storage, bool writing, char *memory, int64_t bytes,
                  int64_t position, int64_t *done);
 
+struct file_run {
+    int64_t position, bytes;
+};
+
+enum { STORAGE_BATCH = 64 };
+
+/* The same for up to STORAGE_BATCH runs, which follow each other in memory. */
+int storage_move_runs(const struct storage *storage, bool writing, char *memory,
+                      const struct file_run *runs, int count, int64_t *done);
+
 /* A record lock on `bytes` from `position`, or with 0 on all that follow, against every host and
  * thread. storage_unlock() returns `number` if that is an errno. */
 int storage_lock(struct storage *storage, bool writing, int64_t position, int64_t bytes);

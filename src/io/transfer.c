@@ -5,11 +5,12 @@
 /* The most that is packed, sieved or patched at a time. */
 #define PIECE_BYTES MIB
 
-/* Moves one run of memory, with a system call for each run of the file. */
+/* Moves one run of memory, a batch of the file's runs at a time. */
 struct mover {
     struct file_transfer *transfer;
     char *memory;
-    int64_t position, bytes; /* the run being gathered */
+    struct file_run runs[STORAGE_BATCH];
+    int count;
     bool stopped;
     int error;
 };
@@ -17,13 +18,15 @@ struct mover {
 static void mover_flush(struct mover *mover)
 {
     struct file_transfer *transfer = mover->transfer;
-    int64_t expected = transfer->done + mover->bytes;
+    int64_t bytes = 0, before = transfer->done;
+    for (int i = 0; i < mover->count; i++)
+        bytes += mover->runs[i].bytes;
     if (!mover->stopped)
-        mover->error = storage_move(transfer->storage, transfer->writing, mover->memory,
-                                    mover->bytes, mover->position, &transfer->done);
-    mover->stopped |= transfer->done != expected;
-    mover->memory += mover->bytes;
-    mover->bytes = 0;
+        mover->error = storage_move_runs(transfer->storage, transfer->writing, mover->memory,
+                                         mover->runs, mover->count, &transfer->done);
+    mover->stopped |= transfer->done != before + bytes;
+    mover->memory += bytes;
+    mover->count = 0;
 }
 
 static void mover_add(void *argument, struct stripe stripe)
@@ -31,11 +34,14 @@ static void mover_add(void *argument, struct stripe stripe)
     struct mover *mover = argument;
     for (int64_t i = 0; i < stripe.count && !mover->stopped; i++) {
         int64_t position = stripe.start + i * stripe.stride;
-        if (position != mover->position + mover->bytes) {
-            mover_flush(mover);
-            mover->position = position;
+        struct file_run *last = mover->count > 0 ? &mover->runs[mover->count - 1] : NULL;
+        if (last && position == last->position + last->bytes) {
+            last->bytes += stripe.each;
+            continue;
         }
-        mover->bytes += stripe.each;
+        if (mover->count == STORAGE_BATCH)
+            mover_flush(mover);
+        mover->runs[mover->count++] = (struct file_run){position, stripe.each};
     }
 }
 

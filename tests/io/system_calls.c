@@ -2,8 +2,11 @@
 #include "scratch.h"
 
 #include <errno.h>
+#include <linux/magic.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 
 enum { COUNT = 20000 };
 
@@ -66,6 +69,51 @@ static void check_hidden_hole(void)
     MPI_File_close(&file);
 }
 
+static bool scratch_is_mappable(void)
+{
+    struct statfs system;
+    CHECK(statfs(path, &system) == 0);
+    return (system.f_type == EXT4_SUPER_MAGIC || system.f_type == TMPFS_MAGIC) &&
+           madvise(NULL, 0, MADV_POPULATE_WRITE) == 0;
+}
+
+/* Short runs are written many at a time, and the bytes between them stay as they are, though other
+ * ranks are writing them too. */
+static void check_close_runs(void)
+{
+    static int all[4 * COUNT];
+    MPI_File file = scratch_open(MPI_INFO_NULL);
+    view_cyclic(file, MPI_INT, "native");
+    for (int i = 0; i < COUNT; i++)
+        out[i] = i * ranks + rank;
+    calls = 0;
+    MPI_File_write_at(file, 0, out, COUNT, MPI_INT, MPI_STATUS_IGNORE);
+    if (scratch_is_mappable())
+        CHECK_EQUAL(calls, 1);
+    MPI_File_sync(file);
+    CHECK_EQUAL(scratch_read(all, sizeof all), sizeof out * ranks);
+    for (int i = 0; i < COUNT * ranks; i++)
+        CHECK_EQUAL(all[i], i);
+
+    /* Long runs with short gaps, of which the end of the file cuts one short. */
+    MPI_Datatype tile;
+    MPI_Status status;
+    MPI_Type_vector(COUNT / 1100, 1100, 1200, MPI_INT, &tile);
+    MPI_Type_commit(&tile);
+    MPI_File_set_view(file, 0, MPI_INT, tile, "native", MPI_INFO_NULL);
+    for (int held = 11950; held >= 11000; held -= 950) {
+        MPI_File_set_size(file, held * (long)sizeof(int));
+        calls = 0;
+        MPI_File_read_at(file, 0, in, 11000, MPI_INT, &status);
+        CHECK_EQUAL(count_of(&status, MPI_INT), held == 11000 ? 10100 : 11000);
+        CHECK(held == 11000 || calls <= 1);
+        for (int i = 0; i < count_of(&status, MPI_INT); i++)
+            CHECK_EQUAL(in[i], i / 1100 * 1200 + i % 1100);
+    }
+    MPI_Type_free(&tile);
+    MPI_File_close(&file);
+}
+
 int main(int argc, char **argv)
 {
     test_begin(&argc, &argv);
@@ -98,5 +146,6 @@ int main(int argc, char **argv)
 
     disk_size = longest = INT32_MAX;
     check_hidden_hole();
+    check_close_runs();
     return test_end();
 }
