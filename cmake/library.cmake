@@ -14,7 +14,7 @@ endif()
 
 # These are loaded with dlopen, so only their headers are needed, and each may be absent.
 add_library(weir_optional INTERFACE)
-foreach(package libfabric hwloc)
+foreach(package libfabric hwloc libdw)
   pkg_check_modules(optional_${package} QUIET ${package})
   if(optional_${package}_FOUND)
     string(TOUPPER ${package} upper)
@@ -67,6 +67,8 @@ function(weir_library abi name version place)
   add_dependencies(${name} generate_${abi})
   # The helper thread and exit handlers must outlive a dlclose.
   target_link_options(${name} PRIVATE -Wl,-z,nodelete $<$<BOOL:${release}>:-Wl,--no-undefined>)
+  # The unwinder must be there when a rank crashes, and loading it would slow every start.
+  target_link_options(${name} PRIVATE -static-libgcc)
   set_target_properties(${name} PROPERTIES
     SOVERSION ${version} INTERPROCEDURAL_OPTIMIZATION ${lto}
     LIBRARY_OUTPUT_DIRECTORY ${WEIR_PREFIX}/lib/${place})

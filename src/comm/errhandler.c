@@ -4,6 +4,8 @@
 #include "boot/boot.h"
 #include "comm/error_code.h"
 #include "engine/lock.h"
+#include "observe/check.h"
+#include "observe/stack.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -128,12 +130,30 @@ struct error_target *errhandler_null_file(void)
     return &null_file;
 }
 
+/* Naming the frames takes a moment, so this follows the error's own line and does not delay it. */
+static void print_callers(void)
+{
+    enum { CALLERS_SHOWN = 8 };
+    const void *callers[CALLERS_SHOWN];
+    char *text;
+    size_t bytes;
+    FILE *lines = current_call.site ? open_memstream(&text, &bytes) : NULL;
+    if (!lines)
+        return;
+    stack_write(lines, callers, stack_capture_call(current_call.site, callers, NULL, CALLERS_SHOWN),
+                "  ");
+    fclose(lines);
+    warn("%s was called from\n%.*s", current_call.name, (int)bytes - 1, text);
+    free(text);
+}
+
 static _Noreturn void die_of(int error)
 {
     const char *words = error_words(error);
     fflush(stdout);
     warn("%s: %s (%s)", current_call.name, words ? words : error_code_text(error),
          error_code_class_name(error));
+    print_callers();
     if (errhandler_before_abort)
         errhandler_before_abort();
     boot_abort(1);
@@ -161,10 +181,12 @@ int errhandler_invoke(const struct error_target *target, int error)
     if (!target)
         target = handle_find(HANDLE_COMM,
                              HANDLE_VALUE(self_handler_chosen ? MPI_COMM_SELF : MPI_COMM_WORLD));
-    if (target && target->errhandler == &errors_return)
-        return error;
-    if (!target || !target->errhandler->function)
+    if (!target || (target->errhandler != &errors_return && !target->errhandler->function))
         die_of(error);
+    if (settings.check)
+        check_error_returned(error, error_code_class_name(error));
+    if (target->errhandler == &errors_return)
+        return error;
     /* Copies, since the handler may free the object or replace itself. */
     struct errhandler errhandler = *target->errhandler;
     uint32_t handle = target->handle;

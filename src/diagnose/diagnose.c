@@ -7,6 +7,7 @@
 #include "diagnose/outputs.h"
 #include "diagnose/state.h"
 #include "diagnose/status.h"
+#include "observe/crash.h"
 #include "observe/observers.h"
 
 static const char *context_name(uint64_t context)
@@ -22,6 +23,7 @@ static const char *context_name(uint64_t context)
 void diagnose_start(void)
 {
     observers.context_name = context_name;
+    crash_watch();
     state_start();
     deadlock_start();
     status_start();

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "coll/coll.h"
 #include "observe/check.h"
+#include "observe/finding.h"
 
 #include <stdio.h>
 
@@ -48,11 +49,27 @@ static void report_objects(void)
         warn("check: leaked at MPI_Finalize: %s", list);
 }
 
+static void count_active(void *request, void *count)
+{
+    *(int *)count += ((const struct request *)request)->active;
+}
+
+static void report_requests(void)
+{
+    int count = 0;
+    handle_each(HANDLE_REQUEST, count_active, &count);
+    if (count)
+        finding_print("%d request%s still active at MPI_Finalize. Complete each with a wait or a "
+                      "test before its handle is overwritten",
+                      count, count > 1 ? "s were" : " was");
+}
+
 void leaks_report(void)
 {
     coll_barrier(comm_job);
     engine_poll();
     p2p_each_early_arrival(report_unreceived, NULL);
     check_unfinished();
+    report_requests();
     report_objects();
 }

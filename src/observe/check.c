@@ -1,177 +1,117 @@
 #include "observe/check.h"
 
 #include "base/error.h"
+#include "base/table.h"
+#include "observe/finding.h"
 #include "observe/observers.h"
-#include "observe/site.h"
 
 #include <inttypes.h>
 #include <search.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 /* The low bits of a context's id; only the program's own sends and receives have none. */
 enum { CONTEXT_USE_BITS = 3, UNRECEIVED_SHOWN = 10, OPERATION_TEXT_LIMIT = 512 };
 
 /* A send or receive of the program's, between its start and its completion. */
-struct operation {
+struct checked_message {
     struct event event;
     struct data data;
     struct call call;
-    uint64_t contents; /* of a send's buffer, hashed */
-    struct run *runs;  /* of a receive's buffer */
+    uint64_t contents;          /* of a send's buffer, hashed */
+    struct receiving_run *runs; /* of a receive's buffer */
 };
 
 /* Memory that a receive may write. Those in `receiving` never overlap. */
-struct run {
+struct receiving_run {
     const char *begin, *end;
-    struct operation *owner;
-    struct run *next;
+    struct checked_message *owner;
+    struct receiving_run *next;
 };
 
-enum finding { SIGNATURE_DIFFERS, BUFFER_CHANGED, BUFFERS_OVERLAP, NEVER_COMPLETED };
+static struct table operations; /* by request */
+static void *receiving;         /* a tree of runs */
 
-static void *operations, *receiving, *reported; /* trees of <search.h> */
-static pid_t failed_process;
-
-static void fail_at_exit(int status, void *unused)
+static struct checked_message *operation_find(const struct event *event)
 {
-    (void)unused;
-    /* glibc runs the remaining handlers, and ends with the status of the last call. */
-    if (status == 0 && getpid() == failed_process)
-        exit(1);
+    return table_get(&operations, (uintptr_t)event->request);
 }
 
-static PRINTF_LIKE(1, 2) void complain(const char *format, ...)
+static void operation_describe(const struct checked_message *operation,
+                               char text[OPERATION_TEXT_LIMIT])
 {
-    char words[3 * OPERATION_TEXT_LIMIT];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(words, sizeof words, format, arguments);
-    va_end(arguments);
-    warn("check: %s", words);
-    if (!failed_process) {
-        failed_process = getpid();
-        on_exit(fail_at_exit, NULL);
-    }
-}
-
-static int key_compare(const void *a, const void *b)
-{
-    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
-}
-
-static bool is_news(enum finding finding, const struct call *call)
-{
-    const void *key = (const void *)((uintptr_t)call->site << 2 | finding);
-    return !tfind(key, &reported, key_compare) && tsearch(key, &reported, key_compare);
-}
-
-static int operation_compare(const void *a, const void *b)
-{
-    return key_compare(((const struct operation *)a)->event.request,
-                       ((const struct operation *)b)->event.request);
-}
-
-static struct operation *operation_find(const struct event *event)
-{
-    struct operation **found =
-        tfind(&(struct operation){.event = *event}, &operations, operation_compare);
-    return found ? *found : NULL;
-}
-
-static void operation_describe(const struct operation *operation, char text[OPERATION_TEXT_LIMIT])
-{
-    char line[SITE_TEXT_LIMIT], peer[32] = "any rank", tag[32] = "any tag";
-    struct site site = site_locate(operation->call.site);
-    site_describe(&site, line);
+    char peer[32] = "any rank", tag[32] = "any tag";
     if (operation->event.peer >= 0)
         snprintf(peer, sizeof peer, "rank %d", operation->event.peer);
     if (operation->event.tag >= 0)
         snprintf(tag, sizeof tag, "tag %d", operation->event.tag);
-    snprintf(text, OPERATION_TEXT_LIMIT, "%s at %s (%s %s, %s)", operation->call.name, line,
+    snprintf(text, OPERATION_TEXT_LIMIT, "%s (%s %s, %s)", call_describe(&operation->call).text,
              operation->event.sending ? "to" : "from", peer, tag);
-}
-
-static void hash_run(void *argument, char *address, int64_t bytes)
-{
-    uint64_t *hash = argument;
-    for (int64_t at = 0; at < bytes; at += 8) {
-        uint64_t word = 0;
-        memcpy(&word, address + at, (size_t)MIN(8, bytes - at));
-        *hash = (*hash ^ word) * 0x9e3779b97f4a7c15U;
-        *hash ^= *hash >> 32;
-    }
-}
-
-uint64_t check_contents(const struct data *data)
-{
-    uint64_t hash = 1;
-    data_each_run(data, 0, data->bytes, hash_run, &hash);
-    return hash;
 }
 
 /* Runs that overlap are equal, so a search finds whichever is in the way. */
 static int run_compare(const void *left, const void *right)
 {
-    const struct run *a = left, *b = right;
+    const struct receiving_run *a = left, *b = right;
     return (a->begin >= b->end) - (a->end <= b->begin);
 }
 
 static void claim_run(void *argument, char *address, int64_t bytes)
 {
-    struct operation *operation = argument;
+    struct checked_message *operation = argument;
     if (bytes == 0)
         return;
-    struct run *run = memory_copy_of(
-        &(struct run){address, address + bytes, operation, operation->runs}, sizeof *run);
-    struct run **holder = tsearch(run, &receiving, run_compare);
+    struct receiving_run *run = memory_copy_of(
+        &(struct receiving_run){address, address + bytes, operation, operation->runs}, sizeof *run);
+    struct receiving_run **holder = tsearch(run, &receiving, run_compare);
     if (holder && *holder == run) {
         operation->runs = run;
         return;
     }
     free(run);
-    if (!holder || !is_news(BUFFERS_OVERLAP, &operation->call))
+    if (!holder || !finding_is_new(FOUND_BUFFERS_OVERLAP, &operation->call))
         return;
     char later[OPERATION_TEXT_LIMIT], earlier[OPERATION_TEXT_LIMIT] = "itself, by its datatype";
     operation_describe(operation, later);
     if ((*holder)->owner != operation)
         operation_describe((*holder)->owner, earlier);
-    complain("receive buffers overlap: %s shares memory with %s. Give each pending receive memory "
-             "of its own",
-             later, earlier);
+    finding_print(
+        "receive buffers overlap: %s shares memory with %s. Give each pending receive memory "
+        "of its own",
+        later, earlier);
 }
 
 static void operation_begin(const struct event *event)
 {
-    struct operation *operation = memory_allocate(sizeof *operation);
-    *operation = (struct operation){.event = *event, .data = *event->data, .call = current_call};
-    tsearch(operation, &operations, operation_compare);
+    struct checked_message *operation = memory_allocate(sizeof *operation);
+    *operation =
+        (struct checked_message){.event = *event, .data = *event->data, .call = current_call};
+    table_put(&operations, (uintptr_t)event->request, operation);
+    if (!check_buffer(event->data))
+        operation->data.bytes = 0;
     if (event->sending)
-        operation->contents = check_contents(event->data);
+        operation->contents = check_contents(&operation->data);
     else
         data_each_run(event->data, 0, event->data->bytes, claim_run, operation);
 }
 
-static void operation_end(struct operation *operation)
+static void operation_end(struct checked_message *operation)
 {
     if (operation->event.sending && check_contents(&operation->data) != operation->contents &&
-        is_news(BUFFER_CHANGED, &operation->call)) {
+        finding_is_new(FOUND_BUFFER_CHANGED, &operation->call)) {
         char text[OPERATION_TEXT_LIMIT];
         operation_describe(operation, text);
-        complain("the send buffer of %s changed while the message was in flight. Wait for the "
-                 "send before writing to it",
-                 text);
+        finding_print("the send buffer of %s changed while the message was in flight. Wait for the "
+                      "send before writing to it",
+                      text);
     }
     while (operation->runs) {
-        struct run *run = operation->runs;
+        struct receiving_run *run = operation->runs;
         operation->runs = run->next;
         tdelete(run, &receiving, run_compare);
         free(run);
     }
-    tdelete(operation, &operations, operation_compare);
+    table_remove(&operations, (uintptr_t)operation->event.request);
     free(operation);
 }
 
@@ -183,7 +123,7 @@ void check_event(enum event_kind kind, const struct event *event)
         if (!(event->context & CONTEXT_USE_BITS) && !event->cancelled && current_call.name)
             operation_begin(event);
     } else if (kind == EVENT_REQUEST_COMPLETE) {
-        struct operation *operation = operation_find(event);
+        struct checked_message *operation = operation_find(event);
         if (operation)
             operation_end(operation);
     }
@@ -195,27 +135,24 @@ void check_signature(const struct event *message, uint64_t sent_signature)
     if (!sent_signature || message->bytes > message->data->bytes)
         return;
     uint64_t expected = data_signature(message->data, message->bytes);
-    const struct operation *receive = operation_find(message);
+    const struct checked_message *receive = operation_find(message);
     if (!expected || expected == sent_signature || !receive ||
-        !is_news(SIGNATURE_DIFFERS, &receive->call))
+        !finding_is_new(FOUND_SIGNATURES_DIFFER, &receive->call))
         return;
     char text[OPERATION_TEXT_LIMIT];
     operation_describe(receive, text);
-    complain("type signatures differ: %s reads rank %d's %" PRId64 " bytes as "
-             "other basic types than they were sent as. Use matching datatypes",
-             text, message->peer, message->bytes);
+    finding_print("type signatures differ: %s reads rank %d's %" PRId64 " bytes as "
+                  "other basic types than they were sent as. Use matching datatypes",
+                  text, message->peer, message->bytes);
 }
 
 void check_collective_input(const struct call *start, const struct data *data, uint64_t contents)
 {
-    if (check_contents(data) == contents || !is_news(BUFFER_CHANGED, start))
+    if (check_contents(data) == contents || !finding_is_new(FOUND_BUFFER_CHANGED, start))
         return;
-    char line[SITE_TEXT_LIMIT];
-    struct site site = site_locate(start->site);
-    site_describe(&site, line);
-    complain("the send buffer of %s at %s changed before the collective completed. Wait for the "
-             "request before writing to it",
-             start->name, line);
+    finding_print("the send buffer of %s changed before the collective completed. Wait for the "
+                  "request before writing to it",
+                  call_describe(start).text);
 }
 
 void check_unreceived(const struct event *message)
@@ -225,24 +162,45 @@ void check_unreceived(const struct event *message)
         return;
     const char *name = observers.context_name(message->context);
     if (count++ == UNRECEIVED_SHOWN)
-        complain("still more messages were never received");
+        finding_print("still more messages were never received");
     else
-        complain("the message from rank %d (tag %d, %" PRId64 " bytes%s%s) was never received",
-                 message->peer, message->tag, message->bytes, *name ? ", on " : "", name);
-}
-
-static void report_unfinished(const void *node, VISIT visit, int depth)
-{
-    (void)depth;
-    const struct operation *operation = *(struct operation *const *)node;
-    if ((visit == postorder || visit == leaf) && is_news(NEVER_COMPLETED, &operation->call)) {
-        char text[OPERATION_TEXT_LIMIT];
-        operation_describe(operation, text);
-        complain("%s had not completed at MPI_Finalize", text);
-    }
+        finding_print("the message from rank %d (tag %d, %" PRId64 " bytes%s%s) was never received",
+                      message->peer, message->tag, message->bytes, *name ? ", on " : "", name);
 }
 
 void check_unfinished(void)
 {
-    twalk(operations, report_unfinished);
+    TABLE_EACH (entry, &operations) {
+        const struct checked_message *operation = entry->value;
+        if (!finding_is_new(FOUND_NEVER_COMPLETED, &operation->call))
+            continue;
+        char text[OPERATION_TEXT_LIMIT];
+        operation_describe(operation, text);
+        finding_print("%s had not completed at MPI_Finalize", text);
+    }
+}
+
+/* The other classes, such as those of files, can come from a program that has done nothing wrong.
+ */
+static bool is_misuse(int class)
+{
+    const int classes[] = {
+        MPI_ERR_ARG,        MPI_ERR_ASSERT,    MPI_ERR_BASE,     MPI_ERR_BUFFER,
+        MPI_ERR_COMM,       MPI_ERR_COUNT,     MPI_ERR_DIMS,     MPI_ERR_DISP,
+        MPI_ERR_GROUP,      MPI_ERR_IN_STATUS, MPI_ERR_LOCKTYPE, MPI_ERR_NOT_SAME,
+        MPI_ERR_OP,         MPI_ERR_RANK,      MPI_ERR_REQUEST,  MPI_ERR_RMA_ATTACH,
+        MPI_ERR_RMA_FLAVOR, MPI_ERR_RMA_RANGE, MPI_ERR_RMA_SYNC, MPI_ERR_ROOT,
+        MPI_ERR_SIZE,       MPI_ERR_TAG,       MPI_ERR_TOPOLOGY, MPI_ERR_TRUNCATE,
+        MPI_ERR_TYPE,       MPI_ERR_WIN};
+    for (size_t i = 0; i < COUNT_OF(classes); i++)
+        if (classes[i] == class)
+            return true;
+    return false;
+}
+
+void check_error_returned(int class, const char *class_name)
+{
+    const char *words = error_words(class);
+    if (words && is_misuse(class) && finding_is_new(FOUND_ERROR_RETURNED, &current_call))
+        warn("check: %s returned %s: %s", call_describe(&current_call).text, class_name, words);
 }

@@ -1,7 +1,7 @@
-/* WEIR_CHECK's findings that need only one rank's events. Each is printed once for its call site,
- * and the program goes on; a rank that found an error exits with a status that is not zero. */
+/* WEIR_CHECK's findings about messages and errors, which need only one rank's events. */
 #pragma once
 
+#include "observe/check_buffer.h"
 #include "observe/event.h"
 
 /* At a match: `message` has the receive's data and the message's peer, tag and bytes. */
@@ -9,10 +9,12 @@ void check_signature(const struct event *message, uint64_t sent_signature);
 
 void check_event(enum event_kind kind, const struct event *event);
 
-/* A hash of a send buffer, and the finding if that of a collective no longer has it. */
-uint64_t check_contents(const struct data *data);
+/* Finds that the send buffer of a collective no longer has these `contents`. */
 void check_collective_input(const struct call *start, const struct data *data, uint64_t contents);
 
 /* At MPI_Finalize: a message that nobody received; the sends and receives that never completed. */
 void check_unreceived(const struct event *message);
 void check_unfinished(void);
+
+/* Prints an error of misuse. The program hears of it too, so the exit status is left alone. */
+void check_error_returned(int class, const char *class_name);

@@ -37,7 +37,7 @@ int64_t site_modified(const struct site *site)
 }
 
 /* The library is somewhere below the prefix that has bin/weir. */
-static bool find_tool(char tool[PATH_MAX])
+bool site_find_tool(char tool[PATH_MAX])
 {
     static const char anchor[2];
     struct site library = site_locate(anchor + 1);
@@ -57,7 +57,7 @@ static bool run_tool(enum site_form form, int input, int output)
                                   [SITES_AS_FRAMES] = "--resolve=frames",
                                   [SITES_AS_JSON] = "--resolve=json"};
     char tool[PATH_MAX];
-    if (!find_tool(tool))
+    if (!site_find_tool(tool))
         return false;
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);

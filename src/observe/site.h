@@ -5,6 +5,8 @@
 
 #include "base/base.h"
 
+#include <limits.h>
+
 enum { SITE_TEXT_LIMIT = 256 };
 
 struct site {
@@ -19,6 +21,9 @@ int64_t site_modified(const struct site *site);
 
 /* "halo.c:41", or "halo+0x11d4" without debug information. */
 void site_describe(const struct site *site, char text[SITE_TEXT_LIMIT]);
+
+/* The path of the `weir` tool. Like site_locate(), this allocates nothing. */
+bool site_find_tool(char tool[PATH_MAX]);
 
 enum site_form {
     SITES_AS_PLACES, /* a line for each, as site_describe() gives it */

@@ -4,30 +4,12 @@
 
 #include <dlfcn.h>
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unwind.h>
 
 /* How many frames of Weir's own may lie under the first one that is wanted. */
 enum { OWN_FRAMES_MOST = 64 };
-
-/* The unwinder that backtrace() loads, which can also tell where each frame lies. */
-static struct {
-    __typeof__(_Unwind_Backtrace) *backtrace;
-    __typeof__(_Unwind_GetIP) *address;
-    __typeof__(_Unwind_GetCFA) *stack_pointer;
-} unwinder;
-
-static void unwinder_load(void)
-{
-    void *library = dlopen("libgcc_s.so.1", RTLD_NOW);
-    if (!library)
-        return;
-    *(void **)&unwinder.address = dlsym(library, "_Unwind_GetIP");
-    *(void **)&unwinder.stack_pointer = dlsym(library, "_Unwind_GetCFA");
-    *(void **)&unwinder.backtrace = dlsym(library, "_Unwind_Backtrace");
-}
 
 struct stack_walk {
     const void *site; /* the first frame that is wanted, or NULL for the first outside Weir */
@@ -36,6 +18,8 @@ struct stack_walk {
     const void *const *below; /* the stack pointer of the frame before */
     int count, room, skipped;
 };
+
+static const char anchor; /* an address in Weir */
 
 static const char *module_of(const void *address)
 {
@@ -57,12 +41,12 @@ slot_of(const void *address, const void *const *bottom, const void *const *top)
 static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *argument)
 {
     struct stack_walk *walk = argument;
-    const void *address = (const void *)unwinder.address(context);
-    const void *const *top = (const void *const *)unwinder.stack_pointer(context);
+    const void *address = (const void *)_Unwind_GetIP(context);
+    const void *const *top = (const void *const *)_Unwind_GetCFA(context);
     const void *const *bottom = walk->below;
     walk->below = top;
-    if (!walk->count && (walk->site ? address != walk->site
-                                    : strcmp(module_of(address), module_of(&unwinder)) == 0))
+    if (!walk->count &&
+        (walk->site ? address != walk->site : strcmp(module_of(address), module_of(&anchor)) == 0))
         return ++walk->skipped < OWN_FRAMES_MOST ? _URC_NO_REASON : _URC_END_OF_STACK;
     if (!address)
         return _URC_END_OF_STACK;
@@ -79,10 +63,7 @@ static bool is_in_libc(const void *address)
 
 static int stack_walk(struct stack_walk *walk)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, unwinder_load);
-    if (unwinder.backtrace)
-        unwinder.backtrace(visit_frame, walk);
+    _Unwind_Backtrace(visit_frame, walk);
     int count = walk->count;
     if (count > 2 && count < walk->room && is_in_libc(walk->addresses[count - 2]))
         count--; /* _start, which is in the program */

@@ -1,5 +1,6 @@
 #include "rma/access.h"
 
+#include "rma/checked.h"
 #include "rma/direct.h"
 #include "rma/origin_queue.h"
 
@@ -9,20 +10,18 @@
  * being fetched and being combined. */
 enum { ACCUMULATE_STEP = 16 * 1024 };
 
-struct access_request {
-    struct request request;
-    int process;
-};
-
 static void request_blocker(struct request *request, struct blocker *blocker)
 {
-    int peer = CONTAINER_OF(request, struct access_request, request)->process;
+    int peer = access_request_of(request)->process;
     *blocker = (struct blocker){.cause = CAUSE_IN_FLIGHT, .peer = peer, .tag = ANY};
 }
 
 static void request_destroy(struct request *request)
 {
-    free(CONTAINER_OF(request, struct access_request, request));
+    struct access_request *access = access_request_of(request);
+    if (unlikely(access->watched))
+        checked_release(access->watched);
+    free(access);
 }
 
 struct request *access_request(int process)
@@ -33,6 +32,7 @@ struct request *access_request(int process)
     request_init(&made->request, &kind);
     request_activate(&made->request);
     made->process = process;
+    made->watched = NULL;
     return &made->request;
 }
 

@@ -18,13 +18,26 @@ struct access {
 
 static inline bool access_sends_data(enum action action, const struct op *op)
 {
-    return action == ACTION_PUT || action == ACTION_COMPARE_AND_SWAP ||
+    return action == ACTION_PUT || action == ACTION_COMPARE_AND_SWAP || action == ACTION_NOTE ||
            (action != ACTION_GET && action < ACTION_FLUSH && op->code != OP_NO_OP);
 }
 
 /* The epoch is open and the bytes lie within the target's window, as far as we can tell. `request`
  * may be NULL; it is active, and completes when our buffers are done with. */
 void access_perform(struct target *target, const struct access *access, struct request *request);
+
+struct watched_buffers;
+
+struct access_request {
+    struct request request;
+    int process;
+    struct watched_buffers *watched; /* by WEIR_CHECK, or NULL */
+};
+
+static inline struct access_request *access_request_of(struct request *request)
+{
+    return CONTAINER_OF(request, struct access_request, request);
+}
 
 /* A new active request for access_perform(). */
 struct request *access_request(int process);

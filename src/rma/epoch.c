@@ -1,6 +1,8 @@
 #include "rma/epoch.h"
 
 #include "coll/coll.h"
+#include "rma/checked.h"
+#include "rma/conflict.h"
 #include "rma/direct.h"
 #include "rma/lock.h"
 #include "rma/origin_queue.h"
@@ -56,6 +58,10 @@ ALWAYS_INLINE void flush_target(struct target *target, bool local)
     if (!target->unsettled)
         return;
     target->small_copies = 0;
+    if (unlikely(settings.check)) {
+        checked_complete(target, local);
+        local = false;
+    }
     if (target->queue)
         (local ? origin_queue_flush_local : origin_queue_flush)(target);
     direct_access_flush(target);
@@ -70,7 +76,8 @@ static void forget_settled(struct window *window)
 {
     LIST_EACH_SAFE (link, &window->unsettled) {
         struct target *target = unsettled_at(link);
-        if (list_empty(&target->in_flight) && (!target->queue || origin_queue_is_flushed(target))) {
+        if (list_empty(&target->in_flight) && list_empty(&target->watched) && !target->announced &&
+            (!target->queue || origin_queue_is_flushed(target))) {
             list_remove(&window->unsettled, link);
             target->unsettled = false;
         }
@@ -110,7 +117,7 @@ static bool all_arrived(void *argument)
 static void meet_on_host(struct window *window)
 {
     struct meeting meeting = {&window->host.controls[0].arrivals,
-                              ++window->fences * (uint64_t)window->comm->size};
+                              window->fences * (uint64_t)window->comm->size};
     if (atomic_fetch_add(meeting.arrivals, 1) + 1 == meeting.everyone)
         window_host_wake(&window->host, window->comm);
     else
@@ -124,6 +131,7 @@ int epoch_fence(struct window *window, bool last)
     TRY(require_no_exposure(window));
     if (!window->all_mapped)
         epoch_settle(window);
+    window->fences++;
     if (window->one_host)
         meet_on_host(window);
     else
@@ -229,6 +237,8 @@ int epoch_end_exposure(struct window *window, int *done)
         rma_wait(all_completed, window, CAUSE_STRAGGLER, ANY, false);
     }
     window->exposed = !all_completed(window);
+    if (!window->exposed)
+        conflicts_forget_all(window);
     return MPI_SUCCESS;
 }
 

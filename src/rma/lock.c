@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "boot/boot.h"
 #include "endpoint/outbox.h"
+#include "rma/checked.h"
 #include "rma/direct.h"
 #include "rma/origin_queue.h"
 
@@ -231,8 +232,11 @@ void window_lock_release(struct window *window, struct target *target)
         return;
     target->lock = LOCK_NONE;
     target->granted = false;
-    if (target->unsettled)
+    if (target->unsettled) {
+        if (settings.check)
+            checked_complete(target, false);
         direct_access_flush(target);
+    }
     if (!target->control) {
         origin_queue_signal(target, ACTION_UNLOCK);
         return;

@@ -20,6 +20,7 @@ struct queued_access {
     uint64_t window;
     int64_t written, fetched; /* bytes */
     int64_t step;             /* bytes to try in the next chunk */
+    char note[];              /* the data of ACTION_NOTE */
 };
 
 struct origin_queue {
@@ -213,11 +214,14 @@ static void issue(struct target *target, const struct access *access, struct req
     if (unlikely(!target->queue))
         target->queue = queue_acquire(target->process);
     struct origin_queue *queue = target->queue;
-    struct queued_access *operation = memory_allocate(sizeof *operation);
+    size_t kept = access->action == ACTION_NOTE ? (size_t)access->origin.bytes : 0;
+    struct queued_access *operation = memory_allocate(sizeof *operation + kept);
     *operation = (struct queued_access){.access = *access,
                                         .request = request,
                                         .window = window_id(target->window),
                                         .step = CHUNK_BYTES};
+    if (unlikely(kept))
+        operation->access.origin.base = memcpy(operation->note, access->origin.base, kept);
     datatype_retain(access->remote.type);
     datatype_retain(access->origin.type);
     datatype_retain(access->result.type);
@@ -248,6 +252,14 @@ void origin_queue_access(struct target *target, const struct access *access,
     issue(target, access, request);
     if (unlikely(target->queue->unwritten_count >= QUEUE_LIMIT))
         rma_wait(queue_has_room, target->queue, CAUSE_TRANSPORT_FULL, target->process, false);
+}
+
+void origin_queue_note(struct target *target, const void *note, size_t bytes)
+{
+    struct access access = {.action = ACTION_NOTE,
+                            .remote = data_of_bytes(NULL, (int64_t)bytes),
+                            .origin = data_of_bytes(note, (int64_t)bytes)};
+    origin_queue_access(target, &access, NULL);
 }
 
 void origin_queue_signal(struct target *target, enum action action)

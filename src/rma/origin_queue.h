@@ -10,6 +10,9 @@
 void origin_queue_access(struct target *target, const struct access *access,
                          struct request *request);
 
+/* Sends a copy of a note, which is short enough for one chunk. */
+void origin_queue_note(struct target *target, const void *note, size_t bytes);
+
 /* An action without data, behind all that was issued before. */
 void origin_queue_signal(struct target *target, enum action action);
 

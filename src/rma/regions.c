@@ -3,8 +3,7 @@
 #include <search.h>
 #include <stdlib.h>
 
-/* Regions that overlap compare equal. */
-static int region_compare(const void *left, const void *right)
+int region_compare(const void *left, const void *right)
 {
     const struct region *a = left, *b = right;
     return a->end <= b->begin ? -1 : b->end <= a->begin;

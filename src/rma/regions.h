@@ -8,6 +8,9 @@ struct region {
     uintptr_t begin, end;
 };
 
+/* For trees of <search.h>. Regions that overlap compare equal. */
+int region_compare(const void *left, const void *right);
+
 struct regions {
     void *tree;
     struct table empty; /* how many regions of no bytes begin at each address */

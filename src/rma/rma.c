@@ -1,5 +1,6 @@
 #include "rma/rma.h"
 
+#include "rma/conflict.h"
 #include "rma/epoch.h"
 #include "rma/wire.h"
 
@@ -9,6 +10,7 @@ void rma_start(void)
     frame_register(FRAME_ANSWER, sizeof(struct answer), origin_queue_take_answer);
     frame_register(FRAME_GRANT, sizeof(struct grant), window_lock_take_grant);
     frame_register(FRAME_DESCRIPTION, sizeof(struct window_description), target_take_description);
+    frame_register(FRAME_CONFLICT, sizeof(struct conflict_report), checked_take_conflict);
 }
 
 void rma_finish(void)

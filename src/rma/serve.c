@@ -1,6 +1,7 @@
 /* The target's side of one-sided frames: checks a chunk, applies it and answers. */
 #include "endpoint/outbox.h"
 #include "rma/access.h"
+#include "rma/conflict.h"
 #include "rma/lock.h"
 
 /* A chunk whose lengths have been checked. */
@@ -222,6 +223,10 @@ static void serve_signal(struct endpoint *from, const struct chunk *chunk)
     case ACTION_DESCRIBE:
         allowed = target_serve_description(sender);
         break;
+    case ACTION_RETRACT:
+    case ACTION_RETRACT_FETCHES:
+        conflicts_retract(sender, chunk->action == ACTION_RETRACT_FETCHES);
+        break;
     case ACTION_POST:
         sender->posts++;
         break;
@@ -235,12 +240,23 @@ static void serve_signal(struct endpoint *from, const struct chunk *chunk)
         frame_refuse(from, "a one-sided synchronization that is unknown or out of turn");
 }
 
+static COLD void serve_note(struct endpoint *from, const struct chunk *chunk, size_t bytes)
+{
+    struct order order = {.window = wire_window(from, chunk->window), .chunk = chunk};
+    if (!read_order(&order, from, bytes) ||
+        !conflicts_take_note(wire_sender(from, order.window),
+                             (const struct access_note *)order.payload, (size_t)order.bytes))
+        frame_refuse(from, "a malformed note of a one-sided operation");
+}
+
 void serve_chunk(struct endpoint *from, const void *frame, size_t bytes)
 {
     const struct chunk *chunk = frame;
-    if (chunk->action < ACTION_FLUSH) {
+    if (chunk->action < ACTION_NOTE) {
         if (serve_access(from, chunk, bytes))
             return;
+    } else if (chunk->action == ACTION_NOTE) {
+        serve_note(from, chunk, bytes);
     } else if (chunk->action != ACTION_FLUSH) {
         serve_signal(from, chunk);
     }

@@ -24,7 +24,7 @@ struct target *target_new(struct window *window, int rank)
     if (target->mapped) {
         target->base =
             control == window->control ? window->base : window_host_memory(&window->host, control);
-        target->mapped_bytes = target->size;
+        target->mapped_bytes = unlikely(settings.check) ? 0 : target->size;
     }
     return target;
 }

@@ -4,6 +4,7 @@
 
 #include "endpoint/transport.h"
 
+struct origin_notes;
 struct origin_queue;
 struct window;
 struct window_control;
@@ -12,7 +13,7 @@ enum lock_type { LOCK_NONE, LOCK_SHARED, LOCK_EXCLUSIVE };
 
 struct target {
     char *base;
-    int64_t mapped_bytes;            /* from `base`; 0 unless mapped */
+    int64_t mapped_bytes;            /* that the short paths may touch, from `base` */
     int64_t size, displacement_unit; /* once it is `measured` */
     struct window_control *control;  /* NULL unless it shares our host's block */
     struct window *window;
@@ -44,6 +45,11 @@ struct target {
     int64_t asked_at;
     struct link asker_link;
     bool was_told; /* we have described our memory to it */
+
+    /* For WEIR_CHECK. */
+    struct list watched;        /* the buffers of our incomplete operations on it */
+    bool announced;             /* it keeps notes of some of them */
+    struct origin_notes *notes; /* of its incomplete operations on us, or NULL */
 };
 
 COLD struct target *target_new(struct window *window, int rank);

@@ -5,6 +5,8 @@
 #include "comm/attribute.h"
 #include "comm/info.h"
 #include "derive/derive.h"
+#include "rma/checked.h"
+#include "rma/conflict.h"
 #include "rma/epoch.h"
 #include "transport/host_memory.h"
 
@@ -25,6 +27,7 @@ bool window_covers(const struct window *window, int64_t offset, int64_t bytes)
 static void destroy(struct window *window)
 {
     table_remove(&windows, window_id(window));
+    conflicts_forget_all(window);
     TABLE_EACH (entry, &window->targets)
         target_free(entry->value);
     table_clear(&window->targets);
@@ -41,6 +44,8 @@ static void destroy(struct window *window)
 
 void window_free(struct window *window)
 {
+    if (settings.check)
+        checked_window_freed(window);
     /* Other ranks may use our memory in passive epochs until they reach the barrier. */
     epoch_settle(window);
     coll_barrier(window->comm);
@@ -71,15 +76,16 @@ static struct window *window_new(const struct window_plan *plan, struct comm *co
 {
     struct window *window = memory_allocate(sizeof *window);
     bool one_host = host->count == comm->size;
-    *window = (struct window){.comm = derive_private(comm),
-                              .flavor = plan->flavor,
-                              .one_host = one_host,
-                              .all_mapped = one_host && flavor_allocates(plan->flavor),
-                              .size = plan->size,
-                              .displacement_unit = plan->displacement_unit,
-                              .host = *host,
-                              .refused_by = -1,
-                              .hints = hints_of(plan)};
+    *window =
+        (struct window){.comm = derive_private(comm),
+                        .flavor = plan->flavor,
+                        .one_host = one_host,
+                        .all_mapped = one_host && flavor_allocates(plan->flavor) && !settings.check,
+                        .size = plan->size,
+                        .displacement_unit = plan->displacement_unit,
+                        .host = *host,
+                        .refused_by = -1,
+                        .hints = hints_of(plan)};
     window->target = (struct error_target){HANDLE_WIN, handle_new(HANDLE_WIN, window),
                                            errhandler_predefined(MPI_ERRORS_ARE_FATAL)};
     errhandler_retain(window->target.errhandler);
@@ -135,6 +141,8 @@ int window_create(const struct window_plan *plan, struct comm *comm, struct wind
                            [FLAVOR_DYNAMIC] = MPI_WIN_FLAVOR_DYNAMIC};
     attributes_describe_window(&window->attributes, window->base, plan->size,
                                plan->displacement_unit, flavors[plan->flavor], MPI_WIN_UNIFIED);
+    if (settings.check && plan->flavor == FLAVOR_CREATED)
+        checked_window_made(window);
     *made = window;
     return MPI_SUCCESS;
 }

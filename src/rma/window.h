@@ -66,6 +66,10 @@ struct window {
     struct task retry_askers;
     bool retry_due;
 
+    /* For WEIR_CHECK. */
+    struct list notes; /* of the origins that have incomplete operations on us */
+    bool on_stack;     /* the memory is a local variable */
+
     struct list attributes;
     struct info *hints;
     char name[MPI_MAX_OBJECT_NAME];

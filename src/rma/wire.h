@@ -7,7 +7,7 @@
 #include "endpoint/frame.h"
 #include "rma/window.h"
 
-enum { FRAME_CHUNK = FRAMES_RMA, FRAME_ANSWER, FRAME_GRANT, FRAME_DESCRIPTION };
+enum { FRAME_CHUNK = FRAMES_RMA, FRAME_ANSWER, FRAME_GRANT, FRAME_DESCRIPTION, FRAME_CONFLICT };
 
 enum action {
     ACTION_PUT,
@@ -15,6 +15,7 @@ enum action {
     ACTION_ACCUMULATE,
     ACTION_GET_ACCUMULATE,
     ACTION_COMPARE_AND_SWAP,
+    ACTION_NOTE, /* for WEIR_CHECK: its data is a struct access_note, and touches no window */
     /* The rest carry no data. */
     ACTION_FLUSH,
     ACTION_LOCK_SHARED,
@@ -22,6 +23,8 @@ enum action {
     ACTION_UNLOCK,
     ACTION_LOCK_FREED, /* by a rank that maps it, while others wait for it through frames */
     ACTION_DESCRIBE,
+    ACTION_RETRACT, /* the origin's notes */
+    ACTION_RETRACT_FETCHES,
     ACTION_POST,
     ACTION_COMPLETE,
 };
@@ -80,4 +83,4 @@ struct window *wire_window(struct endpoint *from, uint64_t id);
 struct target *wire_sender(struct endpoint *from, struct window *window);
 
 frame_handler serve_chunk, origin_queue_take_answer, window_lock_take_grant,
-    target_take_description;
+    target_take_description, checked_take_conflict;

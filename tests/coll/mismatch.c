@@ -26,8 +26,10 @@ static void within_group(MPI_Comm comm)
     expect(MPI_Gather(out, 1 + odd, MPI_INT, in, 1, MPI_INT, 0, comm), MPI_ERR_COUNT,
            "rank 0 expects 4 bytes");
     expect(MPI_Bcast(in, !odd, MPI_INT, 0, comm), MPI_ERR_COUNT, "which gave 0");
-    expect(MPI_Allgather(out, 1, odd ? MPI_FLOAT : MPI_INT, in, 1, MPI_INT, comm), MPI_ERR_TYPE,
-           "different basic types");
+    float real = 0;
+    expect(MPI_Allgather(odd ? (void *)&real : out, 1, odd ? MPI_FLOAT : MPI_INT, in, 1, MPI_INT,
+                         comm),
+           MPI_ERR_TYPE, "different basic types");
 
     MPI_Request request;
     if (odd)

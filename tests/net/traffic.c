@@ -82,7 +82,10 @@ int main(int argc, char **argv)
     }
     for (int number = 1; number < 32; number++) {
         sigaction(number, NULL, &after);
-        CHECK(after.sa_handler == before[number].sa_handler);
+        int for_backtrace = before[number].sa_handler == SIG_DFL &&
+                            (number == SIGSEGV || number == SIGBUS || number == SIGFPE ||
+                             number == SIGILL || number == SIGABRT);
+        CHECK(for_backtrace || after.sa_handler == before[number].sa_handler);
     }
     return test_end();
 }

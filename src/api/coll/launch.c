@@ -1,5 +1,6 @@
 #include "api/coll/launch.h"
 
+#include "api/coll/buffers.h"
 #include "comm/info.h"
 
 struct side_names {
@@ -16,6 +17,8 @@ static const struct side_names bcast_names = {"buffer", "count", "datatype", NUL
 
 ALWAYS_INLINE int launch_checked(const struct launch *launch, const struct collective *call)
 {
+    if (unlikely(settings.check))
+        check_collective_buffers(call);
     if (launch->form == FORM_BLOCKING)
         return collective_run(call);
     struct info *hints;

@@ -2,6 +2,7 @@
 #include "rma/epoch.h"
 #include "api/call.h"
 #include "api_calls.h"
+#include "observe/finding.h"
 
 static int assert_argument(int given, int allowed, const char *names)
 {
@@ -17,6 +18,10 @@ int api_win_fence(int assert, struct window *window)
     /* MPI_MODE_NOCHECK means nothing here, but programs pass it and other libraries let them. */
     TRY(ASSERT_ARGUMENT(assert & ~MPI_MODE_NOCHECK, MPI_MODE_NOSTORE | MPI_MODE_NOPUT |
                                                         MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED));
+    if (unlikely(settings.check) && assert & MPI_MODE_NOPRECEDE && window->epoch == EPOCH_FENCE &&
+        finding_is_new(FOUND_FALSE_ASSERTION, &current_call))
+        finding_print("%s asserts MPI_MODE_NOPRECEDE, but completes operations of this rank",
+                      call_describe(&current_call).text);
     return epoch_fence(window, assert &MPI_MODE_NOSUCCEED);
 }
 

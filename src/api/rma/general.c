@@ -2,6 +2,7 @@
 
 #include "api/arguments.h"
 #include "rma/access.h"
+#include "rma/checked.h"
 #include "rma/epoch.h"
 
 struct names {
@@ -106,7 +107,7 @@ ALWAYS_INLINE int start(struct place place, struct datatype *type, struct access
     }
     struct request *request = handle ? access_request(target ? target->process : ANY) : NULL;
     if (likely(target && access->remote.bytes > 0))
-        access_perform(target, access, request);
+        (unlikely(settings.check) ? checked_access : access_perform)(target, access, request);
     else if (request)
         request_complete(request);
     if (request)

@@ -123,7 +123,7 @@ int api_win_shared_query(struct window *window, int rank, MPI_Aint *size, MPI_Ai
     TRY(pointer_argument(baseptr, "baseptr"));
     struct target *target = window_target(window, rank);
     target_measure(target);
-    *size = target->mapped_bytes;
+    *size = target->mapped ? target->size : 0;
     *disp_unit = target->displacement_unit;
     memcpy(baseptr, &target->base, sizeof target->base);
     return MPI_SUCCESS;
