@@ -1,4 +1,4 @@
-/* Part of mpi.h: the declarations that read the same in both ABIs. */
+/* Part of mpi.h: the declarations that read the same in every ABI. */
 #ifndef WEIR_MPI_COMMON_H
 #define WEIR_MPI_COMMON_H
 

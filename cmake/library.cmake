@@ -36,8 +36,14 @@ function(weir_library abi name version place)
   set(headers ${WEIR_PREFIX}/include/${place})
   set(generated ${PROJECT_BINARY_DIR}/generated/${abi})
   file(GLOB abi_sources CONFIGURE_DEPENDS abi/${abi}/*.c)
-  configure_file(abi/${abi}/mpi.h ${headers}/mpi.h COPYONLY)
-  configure_file(abi/mpi_common.h ${headers}/mpi_common.h COPYONLY)
+  if(NOT abi STREQUAL standard)
+    list(APPEND abi_sources ${PROJECT_SOURCE_DIR}/abi/shared_extras.c)
+  endif()
+  file(MAKE_DIRECTORY ${headers})
+  file(GLOB public_headers abi/${abi}/mpi*.h abi/mpi*.h)
+  foreach(header ${public_headers})
+    configure_file(${header} ${headers}/ COPYONLY)
+  endforeach()
   add_custom_command(OUTPUT ${generated}/stamp
     BYPRODUCTS ${headers}/mpi_calls.h ${generated}/api_calls.h ${generated}/entry_points.c
     COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/abi/generate/entry_points.py
@@ -74,13 +80,18 @@ function(weir_library abi name version place)
     LIBRARY_OUTPUT_DIRECTORY ${WEIR_PREFIX}/lib/${place})
 endfunction()
 
-# A library with no code, whose name stands for `target` in programs that were built with MPICH.
-function(weir_alias_library name target)
+# Libraries with no code, whose names stand for `target` in programs that were built with another
+# MPI. They get its version and its folder.
+function(weir_alias_libraries target)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/empty.c CONTENT "typedef int nothing;\n")
-  add_library(${name} SHARED ${PROJECT_BINARY_DIR}/generated/empty.c)
-  target_link_libraries(${name} PRIVATE -Wl,--no-as-needed ${target})
-  set_target_properties(${name} PROPERTIES SOVERSION 12 BUILD_RPATH_USE_ORIGIN ON
-    LIBRARY_OUTPUT_DIRECTORY ${WEIR_PREFIX}/lib/mpich)
+  get_target_property(version ${target} SOVERSION)
+  get_target_property(folder ${target} LIBRARY_OUTPUT_DIRECTORY)
+  foreach(name ${ARGN})
+    add_library(${name} SHARED ${PROJECT_BINARY_DIR}/generated/empty.c)
+    target_link_libraries(${name} PRIVATE -Wl,--no-as-needed ${target})
+    set_target_properties(${name} PROPERTIES SOVERSION ${version} BUILD_RPATH_USE_ORIGIN ON
+      LIBRARY_OUTPUT_DIRECTORY ${folder})
+  endforeach()
 endfunction()
 
 # src/base, for the tools.

@@ -1,4 +1,4 @@
-# The Fortran bindings. The procedures are C, so programs that were built with MPICH get theirs
+# The Fortran bindings. The procedures are C, so programs that were built with another MPI get theirs
 # even where there is no Fortran compiler.
 
 function(weir_fortran_library abi name core version place)
@@ -9,8 +9,8 @@ function(weir_fortran_library abi name core version place)
     COMMAND ${CMAKE_COMMAND} -E touch ${generated}/stamp
     DEPENDS ${generator_sources} ../${abi}/mpi.h
     COMMENT "Generating the Fortran procedures of the ${abi} ABI")
-  add_library(${name} SHARED arguments.c callbacks.c extras.c sections.c ${generated}/procedures.c
-    ${generated}/stamp)
+  add_library(${name} SHARED arguments.c callbacks.c extras.c sections.c sentinels.c
+    ${generated}/procedures.c ${generated}/stamp)
   target_include_directories(${name} PRIVATE .)
   target_link_libraries(${name} PRIVATE weir_headers_${abi} Threads::Threads PUBLIC ${core})
   # There is nothing in these procedures for -O2 to gain, but it takes twice as long.
@@ -21,7 +21,12 @@ endfunction()
 
 if(WEIR_MPICH_ABI)
   weir_fortran_library(mpich mpifort mpi_mpich 12 mpich)
-  weir_alias_library(mpichfort mpifort)
+  weir_alias_libraries(mpifort mpichfort)
+endif()
+if(WEIR_OPENMPI_ABI)
+  weir_fortran_library(openmpi mpi_mpifh mpi_openmpi 40 openmpi)
+  weir_alias_libraries(mpi_mpifh mpi_usempi_ignore_tkr mpi_usempif08
+    mpi_mpifh-gfortran mpi_usempi_ignore_tkr-gfortran mpi_usempif08-gfortran)
 endif()
 
 if(CMAKE_Fortran_COMPILER_LOADED)

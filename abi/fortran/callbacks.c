@@ -1,20 +1,15 @@
 /* The predefined callbacks, and those of the program that must be called in Fortran's manner. */
 #include "binding.h"
 
-#ifdef ABI_MPICH
-#define ALSO_IN_F08(name, original) WEAK_ALIAS(__mpi_f08_callbacks_MOD_mpi_##name, original)
-#else
-#define ALSO_IN_F08(name, original) _Static_assert(true, "our mpi_f08 uses the plain name")
-#endif
+#define PREDEFINED(name, NAME, original)                                                           \
+    SPELLINGS(mpi_##name, "MPI_" NAME, original);                                                  \
+    SPELLINGS(pmpi_##name, "PMPI_" NAME, original);                                                \
+    WEAK_ALIAS(__mpi_f08_callbacks_MOD_mpi_##name, original)
 
-#define PREDEFINED(name, original)                                                                 \
-    WEAK_ALIAS(mpi_##name##_, original);                                                           \
-    ALSO_IN_F08(name, original)
-
-#define PREDEFINED_FOR(owner)                                                                      \
-    PREDEFINED(owner##_dup_fn, copy_address);                                                      \
-    PREDEFINED(owner##_null_copy_fn, copy_nothing);                                                \
-    PREDEFINED(owner##_null_delete_fn, delete_nothing)
+#define PREDEFINED_FOR(owner, OWNER)                                                               \
+    PREDEFINED(owner##_dup_fn, OWNER "_DUP_FN", copy_address);                                     \
+    PREDEFINED(owner##_null_copy_fn, OWNER "_NULL_COPY_FN", copy_nothing);                         \
+    PREDEFINED(owner##_null_delete_fn, OWNER "_NULL_DELETE_FN", delete_nothing)
 
 static void copy_address(int *object, int *key, void *state, const MPI_Aint *value, MPI_Aint *copy,
                          int *copied, int *error)
@@ -49,14 +44,14 @@ static void convert_nothing(void)
 {
 }
 
-PREDEFINED_FOR(comm);
-PREDEFINED_FOR(type);
-PREDEFINED_FOR(win);
-WEAK_ALIAS(mpi_dup_fn_, copy_integer);
-WEAK_ALIAS(mpi_null_copy_fn_, copy_nothing);
-WEAK_ALIAS(mpi_null_delete_fn_, delete_nothing);
-PREDEFINED(conversion_fn_null, convert_nothing);
-PREDEFINED(conversion_fn_null_c, convert_nothing);
+PREDEFINED_FOR(comm, "COMM");
+PREDEFINED_FOR(type, "TYPE");
+PREDEFINED_FOR(win, "WIN");
+PREDEFINED(dup_fn, "DUP_FN", copy_integer);
+PREDEFINED(null_copy_fn, "NULL_COPY_FN", copy_nothing);
+PREDEFINED(null_delete_fn, "NULL_DELETE_FN", delete_nothing);
+PREDEFINED(conversion_fn_null, "CONVERSION_FN_NULL", convert_nothing);
+PREDEFINED(conversion_fn_null_c, "CONVERSION_FN_NULL_C", convert_nothing);
 
 int fortran_keyval_create(const char *call, enum handle_kind kind, enum attribute_form form,
                           fortran_callback *copy, fortran_callback *delete, int *key,
@@ -137,7 +132,7 @@ struct representation {
                     MPI_Offset position, void *argument)                                           \
     {                                                                                              \
         struct representation *callbacks = argument;                                               \
-        int error = MPI_SUCCESS, handle = (int)HANDLE_VALUE(datatype);                             \
+        int error = MPI_SUCCESS, handle = PMPI_Type_c2f(datatype);                                 \
         callbacks->direction(user, &handle, &count, file, &position, &callbacks->state, &error);   \
         return error;                                                                              \
     }
@@ -150,7 +145,7 @@ CONVERSION(convert_write_c, write, MPI_Count)
 static int representation_extent(MPI_Datatype datatype, MPI_Aint *extent, void *argument)
 {
     struct representation *callbacks = argument;
-    int error = MPI_SUCCESS, handle = (int)HANDLE_VALUE(datatype);
+    int error = MPI_SUCCESS, handle = PMPI_Type_c2f(datatype);
     callbacks->extent(&handle, extent, &callbacks->state, &error);
     return error;
 }

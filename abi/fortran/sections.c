@@ -3,8 +3,6 @@
 #include <pthread.h>
 #include <string.h>
 
-enum { RANK_LIMIT = 15 };
-
 struct section {
     struct section *next;
     enum handle_kind kind;
@@ -15,13 +13,14 @@ struct section {
     char *base;
     int rank;
     size_t element_bytes, bytes;
-    ptrdiff_t extents[RANK_LIMIT], steps[RANK_LIMIT];
+    ptrdiff_t extents[FORTRAN_RANK_LIMIT], steps[FORTRAN_RANK_LIMIT];
     char *copy;
     char *original; /* as it was copied; NULL if MPI only reads it */
 };
 
 _Atomic int64_t section_count;
 static _Atomic uint64_t latest_number; /* only ever compared, so it orders nothing */
+static _Atomic int64_t adopted_count;  /* read as section_count is */
 
 static pthread_mutex_t held_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct section *held;
@@ -34,6 +33,17 @@ static ptrdiff_t extent_of(const struct descriptor *array, int dimension)
 static ptrdiff_t step_of(const struct descriptor *array, int dimension)
 {
     return array->dimensions[dimension].stride * array->span;
+}
+
+void descriptor_from_c(struct descriptor *array, const struct c_descriptor *given)
+{
+    array->base = given->base;
+    array->element_bytes = given->element_bytes;
+    array->rank = given->rank;
+    array->span = 1;
+    for (int i = 0; i < given->rank; i++)
+        array->dimensions[i] =
+            (struct dimension){given->dimensions[i].step_bytes, 1, given->dimensions[i].extent};
 }
 
 bool descriptor_is_contiguous(const struct descriptor *array)
@@ -70,7 +80,7 @@ ALWAYS_INLINE void each_run(const struct section *section,
 {
     int first = section->steps[0] == (ptrdiff_t)section->element_bytes;
     size_t run_bytes = section->element_bytes * (first ? section->extents[0] : 1);
-    ptrdiff_t index[RANK_LIMIT] = {0};
+    ptrdiff_t index[FORTRAN_RANK_LIMIT] = {0};
     char *run = section->base;
     for (size_t offset = 0; offset < section->bytes; offset += run_bytes) {
         visit(section, run, offset, run_bytes);
@@ -154,6 +164,7 @@ static void section_unlink(struct section **link)
 {
     struct section *section = *link;
     *link = section->next;
+    adopted_count -= section->adopted;
     section_close(section);
     section_count--;
 }
@@ -166,7 +177,7 @@ void sections_sweep(void)
         if (section->kind == HANDLE_REQUEST)
             state = weir_fortran_request_state(section->owner);
         if (state == FORTRAN_REQUEST_IDLE && section->adopted) {
-            PMPI_Request_free(&(MPI_Request){FROM_FORTRAN(MPI_Request, section->owner)});
+            PMPI_Request_free(&(MPI_Request){PMPI_Request_f2c(section->owner)});
             state = FORTRAN_REQUEST_GONE;
         }
         if (state == FORTRAN_REQUEST_IDLE)
@@ -196,17 +207,36 @@ void sections_restart(const int *requests, int count, bool started)
 
 bool sections_adopt(MPI_Request *request)
 {
-    int owner = (int)HANDLE_VALUE(*request);
+    int owner = PMPI_Request_c2f(*request);
     pthread_mutex_lock(&held_lock);
     struct section *section = held;
     while (section && (section->kind != HANDLE_REQUEST || section->owner != owner))
         section = section->next;
     if (section) {
+        adopted_count += !section->adopted;
         section->adopted = true;
         *request = MPI_REQUEST_NULL;
     }
     pthread_mutex_unlock(&held_lock);
     return section != NULL;
+}
+
+void sections_disown(void)
+{
+    pthread_mutex_lock(&held_lock);
+    for (struct section *section = held; section; section = section->next)
+        if (section->adopted && weir_fortran_request_state(section->owner) != FORTRAN_REQUEST_GONE)
+            PMPI_Request_free(&(MPI_Request){PMPI_Request_f2c(section->owner)});
+    pthread_mutex_unlock(&held_lock);
+}
+
+/* Any call may be the one from which a program learns that a request it has freed is complete. */
+void fortran_return(int code, int *error)
+{
+    if (unlikely(atomic_load_explicit(&adopted_count, memory_order_relaxed) > 0))
+        sections_sweep();
+    if (error)
+        *error = code;
 }
 
 uint64_t sections_latest(void)

@@ -9,6 +9,8 @@
 
 #include <stdatomic.h>
 
+enum { FORTRAN_RANK_LIMIT = 15 }; /* the language allows no more */
+
 /* How gfortran, from version 8 on, passes an argument of assumed rank. */
 struct descriptor {
     char *base;
@@ -19,8 +21,23 @@ struct descriptor {
     ptrdiff_t span; /* bytes in a stride of 1 */
     struct dimension {
         ptrdiff_t stride, lower, upper;
+    } dimensions[FORTRAN_RANK_LIMIT]; /* only `rank` of them are there */
+};
+
+/* How it passes one to a bind(C) procedure: the CFI_cdesc_t of its ISO_Fortran_binding.h. Only so
+ * does a section such as `particles%mass` arrive itself, and not as a copy that dies at once. */
+struct c_descriptor {
+    char *base;
+    size_t element_bytes;
+    int version;
+    signed char rank, attribute;
+    short type;
+    struct c_dimension {
+        ptrdiff_t lower, extent, step_bytes;
     } dimensions[];
 };
+
+void descriptor_from_c(struct descriptor *array, const struct c_descriptor *given);
 
 bool descriptor_is_contiguous(const struct descriptor *array);
 
@@ -51,6 +68,10 @@ void sections_restart(const int *requests, int count, bool started);
 
 /* Stands in for freeing a request that is still using a copy: a later sweep frees both. */
 bool sections_adopt(MPI_Request *request);
+
+/* Frees the adopted requests after all, so that MPI_Finalize completes them. Their copies stay
+ * until it has returned. */
+void sections_disown(void);
 
 /* Finishes the copies of a window or a file, for one rank or all, that had been handed over when
  * sections_latest() gave `latest`. */

@@ -115,8 +115,11 @@ class Wrapper:
 
 def entry_point(function: Function, supported: bool) -> list[str]:
     names = ", ".join(parameter.name for parameter in function.parameters)
-    if function.is_conversion:
-        body = [f"return HANDLE_AS({function.c_result}, HANDLE_VALUE({names}));"]
+    if function.is_conversion and function.result == "int":
+        body = [f"return abi_handle_to_fortran(HANDLE_VALUE({names}));"]
+    elif function.is_conversion:
+        value = f"abi_handle_from_fortran(HANDLE_{str(function.result).upper()}, {names})"
+        body = [f"return HANDLE_AS({function.c_result}, {value});"]
     elif function.result and supported:
         body = [f"return {implementation(function)}({names});"]
     elif function.result:
@@ -141,6 +144,7 @@ def entry_point(function: Function, supported: bool) -> list[str]:
 def implemented(abi: str) -> set[str]:
     root = Path(__file__).parent.parent.parent
     sources = [*(root / "src/api").rglob("*.c"), *(root / "abi" / abi).glob("*.c")]
+    sources += [root / "abi/shared_extras.c"] * (abi != "standard")
     pattern = re.compile(r"^(?!static)\w[\w ]* (api_\w+)\(", re.MULTILINE)
     return {name for source in sources for name in pattern.findall(source.read_text())}
 
@@ -161,6 +165,8 @@ def main(abi: str, headers: Path, sources: Path) -> None:
     lines = [NOTICE, '#include "entry_point.h"', '#include "api_calls.h"', ""]
     for function in everything:
         lines += entry_point(function, implementation(function) in found)
+        for name in function.other_names(abi):
+            lines += [f"WEAK_ALIAS({prefix}{name}, P{function.name});" for prefix in ("", "P")]
     write_if_changed(sources / "entry_points.c", lines)
     missing = sorted(f.name for f in written if implementation(f) not in found)
     write_if_changed(sources / "unsupported.txt", missing)

@@ -11,7 +11,7 @@ TYPES = {
     "state1": "integer",
     "bool": "logical",
     "logical": "logical",
-    "double": "double precision",
+    "double": "real(8)",  # which -fdefault-real-8 does not widen
     "aint": "integer(MPI_ADDRESS_KIND)",
     "attribute": "integer(MPI_ADDRESS_KIND)",
     "state": "integer(MPI_ADDRESS_KIND)",
@@ -23,7 +23,7 @@ TYPES = {
     "argvs": "character(*)",
 }
 
-# The addresses with a meaning. abi/fortran/binding.h has the same blocks.
+# The addresses with a meaning. abi/fortran/sentinels.c has the same blocks.
 COMMON_BLOCKS = [
     "integer MPI_BOTTOM, MPI_IN_PLACE, MPI_BUFFER_AUTOMATIC",
     "integer MPI_ERRCODES_IGNORE(1)",
@@ -98,7 +98,8 @@ def interface(function: Function, name: str, f08: bool, c_pointer: bool) -> list
     unit = "function" if function.result else "subroutine"
     if function.result:
         body.append(f"{TYPES[function.result]} :: {name}")
-    return [f"{unit} {name}({', '.join(names)})", "import", *body, f"end {unit}"]
+    binding = f' bind(C, name="{name}")' if f08 and fortran.keeps_buffer(function) else ""
+    return [f"{unit} {name}({', '.join(names)}){binding}", "import", *body, f"end {unit}"]
 
 
 def old_interfaces(functions: list[Function], prefix: str) -> list[str]:
@@ -133,7 +134,12 @@ def integer_constant(constant: fortran.Constant) -> list[str]:
 
 
 def mpif_h(abi: str) -> list[str]:
-    lines = [line for constant in fortran.constants(abi) for line in integer_constant(constant)]
+    # With INTEGERs of 8 bytes the first line fails, and the compiler's message for the next has
+    # the name in it.
+    need = "WEIR_NEEDS_4_BYTE_DEFAULT_INTEGERS"
+    lines = [f"integer(8-kind(0)),parameter::{need}=4"]
+    lines += [f"integer({need}) WEIR_KIND", "parameter (WEIR_KIND=4)"]
+    lines += [line for constant in fortran.constants(abi) for line in integer_constant(constant)]
     lines += OLD_DECLARATIONS
     for function in fortran.functions(abi):
         if function.result:

@@ -3,6 +3,7 @@ every argument by address, an absent one null, and the lengths of strings at the
 
 import re
 
+import fortran_symbols
 import fortran_table as fortran
 from table import HANDLES, Function, Parameter
 
@@ -20,10 +21,13 @@ EXPRESSIONS = {
     "buffer": "fortran_buffer({})",
     "address": "{}",
     "logical": "{}",
-    # Only the spawning calls have these, and Weir refuses them unread.
-    "strings": "NULL",
-    "argvs": "NULL",
 }
+
+TEXTS = ("string", "strings", "argvs")
+
+
+def converter(kind: str, direction: str) -> str:
+    return f"PMPI_{'Type' if kind == 'datatype' else kind.capitalize()}_{direction}"
 
 
 class Procedure:
@@ -31,6 +35,8 @@ class Procedure:
 
     def __init__(self, function: Function, abi: str, f08: bool) -> None:
         self.function, self.abi, self.f08 = function, abi, f08
+        self.descriptors = f08 and abi != "openmpi"  # whose mpi_f08 passes bare addresses
+        self.bind_c = f08 and abi == "standard" and fortran.keeps_buffer(function)
         self.before: list[str] = []
         self.after: list[str] = []
         self.staged = False
@@ -38,7 +44,9 @@ class Procedure:
         shown = fortran.visible(function)
         self.declarations = [self.declaration(parameter) for parameter in shown]
         self.declarations += ["int *ierror"] * fortran.has_error_code(function)
-        self.declarations += [f"size_t {p.name}_length" for p in shown if p.kind == "string"]
+        self.declarations += [f"size_t {p.name}_length" for p in shown if p.kind in TEXTS]
+        if function.has("array_of_errcodes"):
+            self.before.append("bool is_root = weir_fortran_is_root(*comm, *root);")
         self.arguments = [self.argument(p) if p in shown else "0" for p in function.parameters]
         self.add_section_steps()
 
@@ -46,7 +54,9 @@ class Procedure:
         kind = parameter.kind
         if parameter.callback:
             return f"fortran_callback *{parameter.name}"
-        if kind == "buffer" and self.f08:
+        if kind == "buffer" and self.bind_c:
+            return f"const struct c_descriptor *{parameter.name}_given"
+        if kind == "buffer" and self.descriptors:
             return f"const struct descriptor *{parameter.name}"
         if kind in FORMS:
             return f"{'int' if kind.endswith('1') else 'MPI_Aint'} *{parameter.name}"
@@ -56,7 +66,7 @@ class Procedure:
 
     def argument(self, parameter: Parameter) -> str:
         name, kind = parameter.name, parameter.kind
-        if kind == "buffer" and self.f08:
+        if kind == "buffer" and self.descriptors:
             return self.section(parameter)
         if name == "buffer_addr":
             self.before.append("void *buffer_addr_ = NULL;")
@@ -66,10 +76,18 @@ class Procedure:
             return EXPRESSIONS[kind].format(name)
         if kind == "string":
             return self.string(parameter)
+        if kind in TEXTS:
+            return self.spawn_strings(parameter)
+        if name == "array_of_errcodes":
+            return f"fortran_error_codes({name})"
         if kind in HANDLES:
             return self.handles(parameter) if parameter.array else self.handle(parameter)
         if parameter.callback:
             as_it_is = not fortran.has_kind(self.function, "state", "state1")
+            if as_it_is:
+                made = self.function.parameters[-1]
+                mark = f"HANDLE_{made.kind.upper()}, {converter(made.kind, 'c2f')}({made.name}_)"
+                self.after.append(f"if (!code) weir_fortran_callback_mark({mark});")
             return f"({parameter.c_type}){name}" if as_it_is else name
         return self.number(parameter)
 
@@ -103,13 +121,22 @@ class Procedure:
             self.after.append(f"free({name}_);")
         return name + "_"
 
+    def spawn_strings(self, parameter: Parameter) -> str:
+        """Only the root's may be read."""
+        name = parameter.name
+        reader = {"argv": "argv", "array_of_commands": "commands", "array_of_argv": "argvs"}[name]
+        copy = f"fortran_{reader}({name}, {name}_length{'' if name == 'argv' else ', *count'})"
+        self.before.append(f"{parameter.c_type}{name}_ = is_root ? {copy} : NULL;")
+        self.after.append(f"fortran_{parameter.kind}_free({name}_);")
+        return name + "_"
+
     def handle(self, parameter: Parameter) -> str:
         name = parameter.name
-        value = f"FROM_FORTRAN({parameter.c_type}, *{name})"
+        value = f"{converter(parameter.kind, 'f2c')}(*{name})"
         if not parameter.written:
             return value
         self.before.append(f"{parameter.c_type} {name}_ = {value};")
-        self.after.append(f"*{name} = (int)HANDLE_VALUE({name}_);")
+        self.after.append(f"*{name} = {converter(parameter.kind, 'c2f')}({name}_);")
         return f"&{name}_"
 
     def handles(self, parameter: Parameter) -> str:
@@ -125,16 +152,22 @@ class Procedure:
             )
         elif name == "recvtypes":
             count = "weir_fortran_peer_count(*comm)"
+        elif name == "array_of_info":
+            count = "is_root ? *count : 0"
+        kind = "HANDLE_" + parameter.kind.upper()
         self.before.append(f"struct wide_handles {name}_;")
-        self.before.append(f"wide_handles_open(&{name}_, {name}, {count});")
+        self.before.append(f"wide_handles_open(&{name}_, {kind}, {name}, {count});")
         self.after.append(f"wide_handles_close(&{name}_, {name if parameter.written else 'NULL'});")
         return f"({parameter.c_type} *){name}_.values"
 
     def address(self, name: str) -> str:
-        return f"fortran_buffer({name}{'->base' if self.f08 else ''})"
+        return f"fortran_buffer({name}{'->base' if self.descriptors else ''})"
 
     def section(self, parameter: Parameter) -> str:
         name, stem = parameter.name, self.function.stem
+        if self.bind_c:
+            self.before.append(f"struct descriptor {name}[1];")
+            self.before.append(f"descriptor_from_c({name}, {name}_given);")
         if re.search("^Win_create|attach|^P(send|recv)_init", stem):
             self.contiguous_only = name
         if self.contiguous_only or re.search("^Get_address|^Free_mem|^Win_detach|_end$", stem):
@@ -149,7 +182,11 @@ class Procedure:
     def add_section_steps(self) -> None:
         """Copies of array sections last until the call that completes their operation."""
         function, stem = self.function, self.function.stem
-        if self.staged:
+        if self.abi == "openmpi":
+            return
+        if stem == "Finalize":
+            self.before.append("if (sections_held()) sections_disown();")
+        elif self.staged:
             owner = "HANDLE_NONE, 0, 0"
             if function.has("request"):
                 owner = "HANDLE_REQUEST, *request, 0"
@@ -195,7 +232,8 @@ class Procedure:
         for parameter in function.parameters:
             if parameter.kind in FORMS:
                 return self.attribute_call(FORMS[parameter.kind])
-        call = f"{function.name}({arguments})"
+        # A profiler for Open MPI wraps the Fortran names too, and would count each call twice.
+        call = f"{'P' * (self.abi == 'openmpi')}{function.name}({arguments})"
         if stem == "Request_free":
             return f"sections_held() && sections_adopt(&request_) ? MPI_SUCCESS : {call}"
         if self.contiguous_only:
@@ -215,22 +253,32 @@ class Procedure:
         else:
             result = "void"
             body = [*self.before, "MARK_SITE();", f"int code = {call};", *self.after]
-            body.append(
-                "if (ierror) *ierror = code;"
-                if fortran.has_error_code(self.function)
-                else "(void)code;"
-            )
+            error = "ierror" if fortran.has_error_code(self.function) else "NULL"
+            body.append(f"fortran_return(code, {error});")
         head = f"EXPORTED {result} {names[0]}({', '.join(self.declarations) or 'void'})"
-        aliases = [f"WEAK_ALIAS({name}, {names[0]});" for name in names[1:]]
+        aliases = [f'WEAK_ALIAS_NAMED({name}_alias, "{name}", {names[0]});' for name in names[1:]]
         return [head, "{", *("    " + line for line in body), "}", *aliases, ""]
 
 
+def spellings(name: str) -> list[str]:
+    """What a compiler may make of a procedure's name, and of its profiling name. The first is
+    gfortran's own."""
+    return [
+        symbol
+        for word in ("p" + name.lower(), name.lower())
+        for symbol in (word + "_", word + "__", word, word.upper())
+    ]
+
+
 def f08_symbols(function: Function, abi: str) -> list[str]:
-    name = fortran.f08_specific_name(function).lower()
+    name = fortran.f08_specific_name(function)
     if abi == "standard":
-        return [f"p{name}_", f"{name}_"]
+        return [f"P{name}", name] if fortran.keeps_buffer(function) else spellings(name)
+    if abi == "openmpi":
+        names = [function.name, *function.other_names(abi)]
+        return [f"{prefix}{n.lower()}_f08_" for n in names for prefix in ("p", "")]
     # MPICH 4.0 had other names for the _c twins.
-    names = dict.fromkeys([name, re.sub(r"_c(_f08\w*)", r"\1_large", name)])
+    names = list(dict.fromkeys([name.lower(), re.sub(r"_c(_f08\w*)", r"\1_large", name.lower())]))
     return [symbol for n in names for symbol in (f"pmpir_{n.partition('_')[2]}_", f"{n}_")]
 
 
@@ -238,16 +286,14 @@ def procedures(function: Function, abi: str) -> list[str]:
     """mpi_f08 shares the procedure of mpif.h wherever their arguments are laid out alike."""
     lines = []
     variants = fortran.f08_variants(function)
+    if abi == "openmpi":  # which has no large counts
+        variants = [variant for variant in variants if fortran.in_old_bindings(variant)]
     if fortran.in_old_bindings(function):
-        stems = [function.name.lower()] + [function.name.lower() + "_cptr"] * function.has(
-            "baseptr"
-        )
-        names = [f"{prefix}{stem}_" for stem in stems for prefix in ("p", "")]
-        if (
-            variants
-            and not fortran.has_kind(function, "buffer")
-            and not function.has("buffer_addr")
-        ):
+        stems = [function.name, *function.other_names(abi)]
+        stems += [function.name + "_cptr"] * function.has("baseptr")
+        names = [symbol for stem in stems for symbol in spellings(stem)]
+        has_descriptor = fortran.has_kind(function, "buffer") and abi != "openmpi"
+        if variants and not has_descriptor and not function.has("buffer_addr"):
             names += f08_symbols(variants.pop(0), abi)
         lines += Procedure(function, abi, f08=False).lines(names)
     for variant in variants:
@@ -255,25 +301,8 @@ def procedures(function: Function, abi: str) -> list[str]:
     return lines
 
 
-def mpich_module_symbols() -> list[str]:
-    """What programs that were compiled against MPICH's modules take from them."""
-    lines = []
-    for kind in HANDLES:
-        for word, operator in (("eq", "=="), ("neq", "!=")):
-            names = [f"__mpi_constants_MOD_{kind}{word}"]
-            forms = (word, f"f08_{word}_f", f"f_{word}_f08")
-            names += [f"__mpi_f08_types_MOD_mpi_{kind}_{form}" for form in forms]
-            body = f"(const int *a, const int *b) {{ return *a {operator} *b; }}"
-            lines += [f"EXPORTED int {name}{body}" for name in names]
-    return lines + [
-        f"EXPORTED const int __mpi_f08_compile_constants_MOD_{c.name.lower()} = {c.value};"
-        for c in fortran.constants("mpich")
-        if c.handle_type
-    ]
-
-
 def source(abi: str) -> list[str]:
     lines = ["/* Generated from abi/api.txt. */", '#include "sections.h"', ""]
     for function in fortran.functions(abi):
         lines += procedures(function, abi)
-    return lines + (mpich_module_symbols() if abi == "mpich" else [])
+    return lines + fortran_symbols.source(abi)

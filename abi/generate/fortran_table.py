@@ -43,6 +43,13 @@ def f08_variants(function: Function) -> list[Function]:
     return function.twins() if differs else [function]
 
 
+def keeps_buffer(function: Function) -> bool:
+    """Whether our mpi_f08 makes the call bind(C), so as to get the very section that was given.
+    The others are not, since gfortran 12 then crashes on a polymorphic buffer."""
+    kept = any(p.kind == "buffer" and "async" in p.modifiers for p in function.parameters)
+    return kept and function.stem not in ("Get_address", "Free_mem", "Win_detach")
+
+
 def f08_specific_name(function: Function) -> str:
     return function.name + ("_f08ts" if has_kind(function, "buffer") else "_f08")
 
@@ -57,13 +64,17 @@ class Constant:
 
 def constants(abi: str) -> list[Constant]:
     """Every number and handle. Addresses and callbacks are symbols in Fortran."""
-    header = (Path(__file__).parent.parent / abi / "mpi.h").read_text()
+    header = "".join(
+        path.read_text() for path in (Path(__file__).parent.parent / abi).glob("mpi*.h")
+    )
+    objects: dict[str, str] = dict(re.findall(r"WEIR_OBJECT\(\w+, (\w+), (\d+)\)", header))
     definitions: dict[str, str] = dict(
         re.findall(r"^#define (MPI_(?!T_)\w+) (.+)", header, re.MULTILINE)
     )
     found = []
     for name, text in definitions.items():
-        match = re.fullmatch(r"\(?(?:\((\w+)\))?(-?\d\w*)\)?", definitions.get(text, text))
+        text = re.sub(r"&(\w+)", lambda match: objects[match[1]], definitions.get(text, text))
+        match = re.fullmatch(r"\(?(?:\((\w+)\))?(-?\d\w*)\)?", text)
         if not match:
             continue
         cast, value = match[1], int(match[2], 0)
@@ -71,6 +82,8 @@ def constants(abi: str) -> list[Constant]:
             value -= 1  # no room is needed for a null character
         if name.startswith("MPI_F_"):
             name, value = "MPI_" + name[6:], value + (name != "MPI_F_STATUS_SIZE")
+        if abi == "mpich" and value >> 26 == 0x19:
+            value += 1  # a predefined attribute key
         if value >= 1 << 31:
             value -= 1 << 32
         handle_type = cast if cast in HANDLES.values() else None

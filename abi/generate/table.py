@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+ABIS = {"standard", "mpich", "openmpi"}
+
 HANDLES = {
     kind: "MPI_" + kind.capitalize()
     for kind in "comm datatype errhandler file group info message op request session win".split()
@@ -98,6 +100,15 @@ class Function:
     def is_conversion(self) -> bool:
         return bool(self.result and re.search(r"_(toint|fromint|c2f|f2c)$", self.name))
 
+    def other_names(self, abi: str) -> list[str]:
+        """Open MPI 4.1 has the persistent collectives as an extension."""
+        persistent_collective = (
+            self.stem.endswith("_init") and self.has("comm") and self.has("info")
+        )
+        if abi != "openmpi" or not persistent_collective or self.has("partitions"):
+            return []
+        return [] if self.name.endswith("_c") else ["MPIX_" + self.stem]
+
     def has(self, name: str) -> bool:
         return any(parameter.name == name for parameter in self.parameters)
 
@@ -141,11 +152,10 @@ def parse_function(line: str) -> Function:
 
 
 def read_table(abi: str) -> list[Function]:
-    """The functions of one ABI, `standard` or `mpich`."""
+    """The functions of one of the ABIS."""
     lines = (Path(__file__).parent.parent / "api.txt").read_text().splitlines()
     functions = [parse_function(line) for line in lines if line and not line.startswith("#")]
-    other = "standard" if abi == "mpich" else "mpich"
-    return [function for function in functions if other not in function.properties]
+    return [f for f in functions if abi in f.properties or not ABIS & f.properties]
 
 
 def write_if_changed(path: Path, lines: list[str]) -> None:

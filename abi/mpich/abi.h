@@ -4,6 +4,8 @@
  * have the top two bits set, which no constant has, then a generation above a slot index. */
 #pragma once
 
+#include "plain_handles.h"
+
 #include <mpi.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -30,6 +32,14 @@ static inline uint32_t abi_handle_first(uint32_t index)
 static inline uint32_t abi_handle_successor(uint32_t value)
 {
     return ABI_HANDLE_MARK | (value + ABI_HANDLE_SLOTS);
+}
+
+/* In Fortran, each predefined attribute key is C's, which is odd, plus one. */
+static inline int abi_key_from_fortran(int key)
+{
+    bool of_comm = key > MPI_TAG_UB && key <= MPI_APPNUM + 1;
+    bool of_window = key > MPI_WIN_BASE && key <= MPI_WIN_MODEL + 1;
+    return (of_comm || of_window) && key % 2 == 0 ? key - 1 : key;
 }
 
 static inline int64_t abi_status_bytes(const MPI_Status *status)

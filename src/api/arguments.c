@@ -19,7 +19,6 @@ int handle_refuse(enum handle_kind kind, uint32_t value, const char *name)
         [HANDLE_MESSAGE] = KIND(MPI_ERR_REQUEST, "message", MPI_MESSAGE_NULL),
         [HANDLE_INFO] = KIND(MPI_ERR_INFO, "info object", MPI_INFO_NULL),
         [HANDLE_ERRHANDLER] = KIND(MPI_ERR_ERRHANDLER, "error handler", MPI_ERRHANDLER_NULL),
-        [HANDLE_KEYVAL] = KIND(MPI_ERR_KEYVAL, "attribute key", MPI_KEYVAL_INVALID),
         [HANDLE_WIN] = KIND(MPI_ERR_WIN, "window", MPI_WIN_NULL),
         [HANDLE_FILE] = KIND(MPI_ERR_FILE, "file", MPI_FILE_NULL),
         [HANDLE_SESSION] = KIND(MPI_ERR_SESSION, "session", MPI_SESSION_NULL),

@@ -40,9 +40,9 @@ extern struct handle_table {
     uint32_t used, capacity, first_free;
 } handles;
 
-/* Between a public handle of any type and its 32-bit value. */
-#define HANDLE_VALUE(handle) ((uint32_t)(uintptr_t)(handle))
-#define HANDLE_AS(type, value) ((type)(uintptr_t)(value))
+/* Between a public handle of any type and its 32-bit value. Neither is a constant expression. */
+#define HANDLE_VALUE(handle) ABI_HANDLE_VALUE(handle)
+#define HANDLE_AS(type, value) ((type)abi_handle_public(value))
 
 /* The object, or NULL for a null, stale or foreign handle. */
 static inline void *handle_find(enum handle_kind kind, uint32_t value)

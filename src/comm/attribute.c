@@ -138,8 +138,9 @@ static int copy_call(const struct keyval_callbacks *callbacks, struct attribute_
         struct attribute_value value = value_of(callbacks->form, *bits),
                                copy = value_of(callbacks->form, 0);
         int error = MPI_SUCCESS;
-        ((fortran_copy *)callbacks->copy)(&(int){(int)owner.handle}, &key, fortran_view(&extra),
-                                          fortran_view(&value), fortran_view(&copy), keep, &error);
+        ((fortran_copy *)callbacks->copy)(&(int){abi_handle_to_fortran(owner.handle)}, &key,
+                                          fortran_view(&extra), fortran_view(&value),
+                                          fortran_view(&copy), keep, &error);
         *bits = value_as(&copy, callbacks->form);
         return error;
     }
@@ -157,8 +158,8 @@ static int delete_call(const struct keyval_callbacks *callbacks, struct attribut
         struct attribute_value extra = value_of(callbacks->form, callbacks->extra_state);
         struct attribute_value value = value_of(callbacks->form, bits);
         int error = MPI_SUCCESS;
-        ((fortran_delete *)callbacks->delete)(&(int){(int)owner.handle}, &key, fortran_view(&value),
-                                              fortran_view(&extra), &error);
+        ((fortran_delete *)callbacks->delete)(&(int){abi_handle_to_fortran(owner.handle)}, &key,
+                                              fortran_view(&value), fortran_view(&extra), &error);
         return error;
     }
     void *extra = (void *)callbacks->extra_state, *value = (void *)bits;

@@ -112,6 +112,8 @@ const struct info *comm_update_hints(struct comm *comm, const struct info *given
     if (!comm->hints)
         comm->hints = info_new();
     for (size_t i = 0; i < COUNT_OF(assertions); i++) {
+        if (strlen(assertions[i]) >= MPI_MAX_INFO_KEY) /* as the last is in Open MPI's ABI */
+            continue;
         bool before = info_get_boolean(comm->hints, assertions[i], false);
         info_set(comm->hints, assertions[i],
                  info_get_boolean(given, assertions[i], before) ? "true" : "false");

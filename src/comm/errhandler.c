@@ -17,6 +17,7 @@ struct errhandler {
     uint32_t handle;
     int64_t references;
     int64_t program_references; /* those of `references` that MPI_Errhandler_free may drop */
+    bool fortran;
 };
 
 static struct errhandler errors_are_fatal, errors_abort, errors_return;
@@ -56,8 +57,13 @@ MPI_Errhandler errhandler_create(enum handle_kind kind, void (*function)(void))
 {
     struct errhandler *errhandler = memory_allocate(sizeof *errhandler);
     *errhandler =
-        (struct errhandler){function, kind, handle_new(HANDLE_ERRHANDLER, errhandler), 1, 1};
+        (struct errhandler){function, kind, handle_new(HANDLE_ERRHANDLER, errhandler), 1, 1, false};
     return HANDLE_AS(MPI_Errhandler, errhandler->handle);
+}
+
+void errhandler_mark_fortran(struct errhandler *errhandler)
+{
+    errhandler->fortran = true;
 }
 
 static int errhandler_find(MPI_Errhandler handle, struct errhandler **errhandler)
@@ -164,7 +170,9 @@ static _Noreturn void die_of(int error)
 
 static void handler_call(struct errhandler errhandler, uint32_t handle, int *error)
 {
-    if (errhandler.kind == HANDLE_COMM)
+    if (errhandler.fortran)
+        ((void (*)(int *, int *))errhandler.function)(&(int){abi_handle_to_fortran(handle)}, error);
+    else if (errhandler.kind == HANDLE_COMM)
         CALL_HANDLER(MPI_Comm);
     else if (errhandler.kind == HANDLE_WIN)
         CALL_HANDLER(MPI_Win);

@@ -19,6 +19,8 @@ void errhandler_release(struct errhandler *errhandler);
 
 /* A handler for objects of one kind. */
 MPI_Errhandler errhandler_create(enum handle_kind kind, void (*function)(void));
+/* Has the function called with an INTEGER for its object. */
+void errhandler_mark_fortran(struct errhandler *errhandler);
 int errhandler_free(MPI_Errhandler *handle);
 
 /* The handler behind a handle, if it suits objects of `kind`. */

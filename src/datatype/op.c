@@ -101,11 +101,13 @@ static void user_apply(const struct op *op, void *in, void *inout, int64_t count
 {
     while (count > 0) {
         MPI_Datatype handle = HANDLE_AS(MPI_Datatype, type->handle);
+        int integer = abi_handle_to_fortran(type->handle);
+        void *datatype = op->fortran ? (void *)&integer : (void *)&handle;
         int64_t taken = op->wide_function ? count : MIN(count, INT_MAX);
         if (op->wide_function)
-            op->wide_function(in, inout, &(MPI_Count){taken}, &handle);
+            op->wide_function(in, inout, &(MPI_Count){taken}, datatype);
         else
-            op->function(in, inout, &(int){(int)taken}, &handle);
+            op->function(in, inout, &(int){(int)taken}, datatype);
         in = address_add(in, taken * type->extent);
         inout = address_add(inout, taken * type->extent);
         count -= taken;

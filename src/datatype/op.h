@@ -28,6 +28,7 @@ struct op {
     enum op_code code;
     bool commutative;
     bool user_defined;
+    bool fortran; /* the function takes its datatype as an INTEGER */
     int64_t references;
     /* A user-defined operation has one of these. */
     MPI_User_function *function;

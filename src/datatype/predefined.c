@@ -173,13 +173,11 @@ static void pair_bind(MPI_Datatype handle, const char *name, MPI_Datatype value_
     named_bind(&home->type, handle);
 }
 
-/* What only MPICH's ABI has comes last, so that the other codes are the same in both. */
-static void mpich_extras_bind(void)
+/* What only some ABIs have comes last, so that the other codes are the same in all. */
+static void extras_bind(void)
 {
 #ifdef MPIX_C_FLOAT16
-    const struct basic_row halves[] = {BASIC(MPIX_C_FLOAT16, REAL, HALF, 2),
-                                       BASIC(MPIX_BFLOAT16, REAL, BFLOAT, 2)};
-    basics_bind(halves, COUNT_OF(halves));
+    basics_bind(&(struct basic_row)BASIC(MPIX_C_FLOAT16, REAL, HALF, 2), 1);
 #endif
 #ifdef MPI_LB
     const struct basic_row markers[] = {BASIC(MPI_LB, OPAQUE, UINT8, 0),
@@ -187,6 +185,13 @@ static void mpich_extras_bind(void)
     basics_bind(markers, COUNT_OF(markers));
     datatype_predefined(MPI_LB)->explicit_lower = true;
     datatype_predefined(MPI_UB)->explicit_upper = true;
+#endif
+#ifdef MPIX_BFLOAT16
+    basics_bind(&(struct basic_row)BASIC(MPIX_BFLOAT16, REAL, BFLOAT, 2), 1);
+#endif
+#ifdef MPI_2COMPLEX /* MPI_MINLOC and MPI_MAXLOC order these by their real parts */
+    pair_bind(MPI_2COMPLEX, "MPI_2COMPLEX", MPI_COMPLEX, MPI_COMPLEX);
+    pair_bind(MPI_2DOUBLE_COMPLEX, "MPI_2DOUBLE_COMPLEX", MPI_DOUBLE_COMPLEX, MPI_DOUBLE_COMPLEX);
 #endif
 }
 
@@ -206,7 +211,7 @@ void datatype_start(void)
     PAIR(MPI_2DOUBLE_PRECISION, MPI_DOUBLE_PRECISION, MPI_DOUBLE_PRECISION);
     PAIR(MPI_2INTEGER, MPI_INTEGER, MPI_INTEGER);
 #undef PAIR
-    mpich_extras_bind();
+    extras_bind();
 }
 
 struct datatype *datatype_predefined(MPI_Datatype handle)

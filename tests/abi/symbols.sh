@@ -16,8 +16,14 @@ for name in mpi mpifort mpicxx mpich mpichfort mpichcxx; do
     expect 0 "soname: \[lib$name.so.12\]" readelf -d "$lib/mpich/lib$name.so.12"
 done
 
-for library in "$lib/libmpi_abi.so.1" "$lib/mpich/libmpi.so.12"; do
-    others=$(nm -D --defined-only -j "$library" | grep -Ev '^(P?MPI[XR]?_|weir_fortran_)' || true)
+for name in mpi mpi_cxx mpi_{mpifh,usempi_ignore_tkr,usempif08}{,-gfortran}; do
+    expect 0 "soname: \[lib$name.so.40\]" readelf -d "$lib/openmpi/lib$name.so.40"
+done
+
+! readelf -d "$lib/libweir_audit.so" | grep NEEDED || fail "the audit library needs another"
+
+for library in "$lib/libmpi_abi.so.1" "$lib/mpich/libmpi.so.12" "$lib/openmpi/libmpi.so.40"; do
+    others=$(nm -D --defined-only -j "$library" | grep -Ev '^(P?MPI[XR]?_|weir_fortran_|ompi_|OMPI_C_|_ZN3MPI)' || true)
     [ -z "$others" ] || fail "$library exports $others"
     others=$(readelf -d "$library" | grep NEEDED | grep -Ev 'lib(c|dl|pthread)\.so|ld-linux' || true)
     [ -z "$others" ] || fail "$library needs $others"

@@ -46,7 +46,7 @@ contains
         integer(MPI_ADDRESS_KIND) :: state
         type(MPI_Status) :: status
         integer :: error
-        call MPI_Status_set_elements(status, MPI_INTEGER, state, error)
+        call MPI_Status_set_elements_x(status, MPI_INTEGER, state, error)
     end subroutine
 
     subroutine release(state, error)
@@ -82,7 +82,7 @@ program callbacks
     call MPI_Init()
     call MPI_Comm_size(MPI_COMM_WORLD, n)
     call MPI_Op_create(multiply, .true., op)
-    call MPI_Allreduce([2, 3], products, 2_MPI_COUNT_KIND, MPI_INTEGER, op, MPI_COMM_WORLD)
+    call MPI_Allreduce([2, 3], products, 2, MPI_INTEGER, op, MPI_COMM_WORLD)
     call check(all(products == [2**n, 3**n]), 'a reduction')
     call MPI_Op_free(op)
 
@@ -98,7 +98,7 @@ program callbacks
     call MPI_Cancel(request)
     call MPI_Grequest_complete(request)
     call MPI_Wait(request, status)
-    call MPI_Get_count(status, MPI_INTEGER, count)
+    call MPI_Get_elements_x(status, MPI_INTEGER, count)
     call check(count == large + 1 .and. value == 0, 'a generalized request')
 
     call MPI_Comm_create_errhandler(note_error, handler)

@@ -15,13 +15,19 @@ program with_module
 contains
     subroutine strings()
         character(MPI_MAX_OBJECT_NAME) :: name
-        character(8) :: value
-        integer :: info, length
-        logical :: found
+        integer :: length
 
         call MPI_Comm_set_name(MPI_COMM_WORLD, '  all of us   ', e)
         call MPI_Comm_get_name(MPI_COMM_WORLD, name, length, e)
         call check(name == '  all of us' .and. length == 11, 'a name keeps its indent')
+
+        if (MPI_VERSION >= 4) call info_strings() ! this is built with Open MPI 4.1 too
+    end subroutine
+
+    subroutine info_strings()
+        character(8) :: value
+        integer :: info, length
+        logical :: found
 
         call MPI_Info_create(info, e)
         call MPI_Info_set(info, '  key ', ' abcde  ', e)

@@ -1,6 +1,7 @@
 # How a directory of tests declares them; docs/testing.md shows how to choose and run them.
 #
-# A test is named AREA.NAME[.RANKS], after its directory, with `mpich.` in front for MPICH's ABI.
+# A test is named AREA.NAME[.RANKS], after its directory, with `mpich.` or `openmpi.` in front for
+# those ABIs.
 # The target `tests` builds every test, and `tests_AREA` those of one directory.
 
 add_custom_target(tests)

@@ -86,6 +86,17 @@ static int64_t hardware_color(const struct info *info)
     return -1;
 }
 
+#ifdef ABI_OPENMPI
+static int64_t named_hardware_color(const char *name)
+{
+    struct info *hint = info_new();
+    info_set(hint, RESOURCE_KEY, name);
+    int64_t color = hardware_color(hint);
+    info_free(hint);
+    return color;
+}
+#endif
+
 static int64_t resource_color(const struct comm *comm, const struct info *info)
 {
     if (comm->group->session && info_is(info, "mpi_pset_name", PROCESS_SET_WORLD))
@@ -125,6 +136,12 @@ int api_comm_split_type(struct comm *comm, int split_type, int key, MPI_Info inf
         child = derive_split(comm, resource_color(comm, given), key);
     else if (split_type == MPI_COMM_TYPE_HW_UNGUIDED)
         child = split_unguided(comm, key, given);
+#ifdef ABI_OPENMPI
+    else if (split_type == OMPI_COMM_TYPE_CU || split_type == OMPI_COMM_TYPE_CLUSTER)
+        child = derive_split(comm, 0, key);
+    else if (abi_split_resource(split_type))
+        child = derive_split(comm, named_hardware_color(abi_split_resource(split_type)), key);
+#endif
     else
         return fail(MPI_ERR_ARG, "split_type is %d, but must be MPI_UNDEFINED or an MPI_COMM_TYPE_",
                     split_type);
