@@ -7,7 +7,7 @@
 #include "rma/lock.h"
 #include "rma/origin_queue.h"
 
-static int refuse(const struct window *window, const char *need)
+static COLD int refuse(const struct window *window, const char *need)
 {
     static const char *const states[] = {
         [EPOCH_NONE] = "no access epoch is open",
@@ -21,7 +21,7 @@ static int refuse(const struct window *window, const char *need)
     return fail(MPI_ERR_RMA_SYNC, "this call needs %s, but %s", need, states[window->epoch]);
 }
 
-static int require_no_access(const struct window *window)
+ALWAYS_INLINE int require_no_access(const struct window *window)
 {
     return window->epoch <= EPOCH_AFTER_FENCE ? MPI_SUCCESS
                                               : refuse(window, "earlier epochs to be closed");
@@ -42,7 +42,7 @@ int epoch_require_closed(const struct window *window)
 }
 
 /* Only the target knows what is attached to a dynamic window, so its refusal comes late. */
-static int take_refusal(struct window *window)
+ALWAYS_INLINE int take_refusal(struct window *window)
 {
     int rank = window->refused_by;
     if (likely(rank < 0))
@@ -53,10 +53,8 @@ static int take_refusal(struct window *window)
                 rank);
 }
 
-ALWAYS_INLINE void flush_target(struct target *target, bool local)
+static OUT_OF_LINE void flush_unsettled(struct target *target, bool local)
 {
-    if (!target->unsettled)
-        return;
     target->small_copies = 0;
     if (unlikely(settings.check)) {
         checked_complete(target, local);
@@ -65,6 +63,12 @@ ALWAYS_INLINE void flush_target(struct target *target, bool local)
     if (target->queue)
         (local ? origin_queue_flush_local : origin_queue_flush)(target);
     direct_access_flush(target);
+}
+
+ALWAYS_INLINE void flush_target(struct target *target, bool local)
+{
+    if (target->unsettled)
+        flush_unsettled(target, local);
 }
 
 static struct target *unsettled_at(struct link *link)
@@ -92,7 +96,7 @@ static void settle(struct window *window, bool local)
         if (!local && unsettled_at(link)->queue)
             origin_queue_begin_flush(unsettled_at(link));
     LIST_EACH (link, &window->unsettled)
-        flush_target(unsettled_at(link), local);
+        flush_unsettled(unsettled_at(link), local);
     if (--window->settling == 0)
         forget_settled(window);
 }
@@ -242,7 +246,7 @@ int epoch_end_exposure(struct window *window, int *done)
     return MPI_SUCCESS;
 }
 
-int epoch_lock(struct window *window, int rank, enum lock_type type, bool checks)
+SHORT_PATH int epoch_lock(struct window *window, int rank, enum lock_type type, bool checks)
 {
     if (window->epoch != EPOCH_LOCK)
         TRY(require_no_access(window));
@@ -258,7 +262,7 @@ int epoch_lock(struct window *window, int rank, enum lock_type type, bool checks
     return MPI_SUCCESS;
 }
 
-static int require_locked(const struct target *target)
+ALWAYS_INLINE int require_locked(const struct target *target)
 {
     if (unlikely(!target->locked))
         return fail(MPI_ERR_RMA_SYNC, "this process has not locked rank %d with MPI_Win_lock",
@@ -266,7 +270,7 @@ static int require_locked(const struct target *target)
     return MPI_SUCCESS;
 }
 
-int epoch_unlock(struct window *window, int rank)
+SHORT_PATH int epoch_unlock(struct window *window, int rank)
 {
     struct target *target = window_target(window, rank);
     TRY(require_locked(target));

@@ -16,12 +16,12 @@ enum { EXCLUSIVE_HOLDER = 1 << 30 };
 /* Well below the time in which a job with every rank blocked is taken to be deadlocked. */
 #define LONGEST_PAUSE (100 * MILLISECOND)
 
-static uint32_t weight_of(enum lock_type type)
+ALWAYS_INLINE uint32_t weight_of(enum lock_type type)
 {
     return type == LOCK_EXCLUSIVE ? EXCLUSIVE_HOLDER : 1;
 }
 
-static bool try_take(struct window_control *control, enum lock_type type)
+ALWAYS_INLINE bool try_take(struct window_control *control, enum lock_type type)
 {
     uint32_t holders = atomic_load(&control->holders);
     while (holders < (type == LOCK_EXCLUSIVE ? 1 : EXCLUSIVE_HOLDER))
@@ -30,7 +30,7 @@ static bool try_take(struct window_control *control, enum lock_type type)
     return false;
 }
 
-static bool writers_wait(struct window_control *control)
+ALWAYS_INLINE bool writers_wait(struct window_control *control)
 {
     return atomic_load(&control->first_ticket) != atomic_load(&control->next_ticket);
 }
@@ -70,11 +70,12 @@ static bool must_give_way(struct window_control *control, int64_t since)
 }
 
 /* Returns whether the owner now has askers to serve. */
-static bool give_back(struct window *window, struct window_control *control, enum lock_type type)
+ALWAYS_INLINE bool give_back(struct window *window, struct window_control *control,
+                             enum lock_type type)
 {
     if (atomic_fetch_sub(&control->holders, weight_of(type)) != weight_of(type))
         return false;
-    if (atomic_load(&control->mappers_waiting) > 0)
+    if (unlikely(atomic_load(&control->mappers_waiting) > 0))
         window_host_wake(&window->host, window->comm);
     return atomic_load(&control->askers_waiting) > 0;
 }
@@ -199,54 +200,66 @@ static COLD void wait_for_mapped(struct window_control *control, enum lock_type 
     atomic_fetch_sub(&control->mappers_waiting, 1);
 }
 
-static void take_mapped(struct target *target)
-{
-    if (writers_wait(target->control) || !try_take(target->control, target->lock))
-        wait_for_mapped(target->control, target->lock);
-    target->granted = true;
-}
-
 static bool is_granted(void *target)
 {
     return ((struct target *)target)->granted;
 }
 
-void window_lock_acquire(struct target *target, enum lock_type type)
+static COLD void acquire_slowly(struct target *target, enum lock_type type)
 {
-    if (target->lock == LOCK_NONE) {
-        target->lock = type;
-        if (target->control)
-            take_mapped(target);
-        else
-            origin_queue_signal(target,
-                                type == LOCK_SHARED ? ACTION_LOCK_SHARED : ACTION_LOCK_EXCLUSIVE);
+    bool first = target->lock == LOCK_NONE;
+    target->lock = type;
+    if (first && target->control) {
+        wait_for_mapped(target->control, type);
+        target->granted = true;
+    } else if (first) {
+        origin_queue_signal(target,
+                            type == LOCK_SHARED ? ACTION_LOCK_SHARED : ACTION_LOCK_EXCLUSIVE);
     }
-    if (!target->granted)
-        rma_wait(is_granted, target, CAUSE_STRAGGLER, target->process, false);
+    rma_wait(is_granted, target, CAUSE_STRAGGLER, target->process, false);
 }
 
-void window_lock_release(struct window *window, struct target *target)
+SHORT_PATH void window_lock_acquire(struct target *target, enum lock_type type)
+{
+    struct window_control *control = target->control;
+    if (unlikely(!control || target->lock != LOCK_NONE || writers_wait(control) ||
+                 !try_take(control, type))) {
+        acquire_slowly(target, type);
+        return;
+    }
+    target->lock = type;
+    target->granted = true;
+}
+
+/* An unlock in a frame follows our other frames by itself. */
+static OUT_OF_LINE void finish_operations(struct target *target)
+{
+    if (settings.check)
+        checked_complete(target, false);
+    direct_access_flush(target);
+    if (target->control && target->queue)
+        origin_queue_flush(target);
+}
+
+static COLD void tell_owner_of_release(struct window *window, struct target *target)
+{
+    if (target->control == window->control)
+        window_lock_serve_askers(window);
+    else
+        origin_queue_signal(target, ACTION_LOCK_FREED);
+}
+
+SHORT_PATH void window_lock_release(struct window *window, struct target *target)
 {
     enum lock_type type = target->lock;
     if (type == LOCK_NONE)
         return;
     target->lock = LOCK_NONE;
     target->granted = false;
-    if (target->unsettled) {
-        if (settings.check)
-            checked_complete(target, false);
-        direct_access_flush(target);
-    }
-    if (!target->control) {
+    if (unlikely(target->unsettled))
+        finish_operations(target);
+    if (unlikely(!target->control))
         origin_queue_signal(target, ACTION_UNLOCK);
-        return;
-    }
-    if (target->queue)
-        origin_queue_flush(target);
-    if (!give_back(window, target->control, type))
-        return;
-    if (target->control == window->control)
-        window_lock_serve_askers(window);
-    else
-        origin_queue_signal(target, ACTION_LOCK_FREED);
+    else if (unlikely(give_back(window, target->control, type)))
+        tell_owner_of_release(window, target);
 }
