@@ -46,8 +46,8 @@ void compare_and_swap(void *value, const void *wanted, const void *expected, voi
     bytes_copy(old, found, bytes);
 }
 
-static void accumulate_step(const struct access *access, const struct data *remote, int64_t done,
-                            int64_t bytes)
+static void accumulate_step(const struct rma_access *access, const struct data *remote,
+                            int64_t done, int64_t bytes)
 {
     static char packed[ACCUMULATE_STEP]; /* guarded by the engine's lock */
     if (access->action == ACTION_GET_ACCUMULATE) {
@@ -71,7 +71,7 @@ static void accumulate_step(const struct access *access, const struct data *remo
         op_unpack(access->op, access->element, remote, done, operand, bytes);
 }
 
-static void accumulate_mapped(struct window_control *control, const struct access *access,
+static void accumulate_mapped(struct window_control *control, const struct rma_access *access,
                               const struct data *remote)
 {
     int64_t step = remote->bytes;
@@ -92,7 +92,7 @@ ALWAYS_INLINE void copy(const struct data *to, const struct data *from, int64_t 
         data_copy(to, from);
 }
 
-ALWAYS_INLINE void access_mapped(struct target *target, const struct access *access)
+ALWAYS_INLINE void access_mapped(struct target *target, const struct rma_access *access)
 {
     struct data remote = access->remote;
     remote.base = address_add(target->base, (intptr_t)remote.base);
@@ -110,7 +110,7 @@ ALWAYS_INLINE void access_mapped(struct target *target, const struct access *acc
     }
 }
 
-void access_perform(struct target *target, const struct access *access, struct request *request)
+void access_perform(struct target *target, const struct rma_access *access, struct request *request)
 {
     if (likely(target->mapped)) {
         access_mapped(target, access);

@@ -7,7 +7,7 @@
 #include <sched.h>
 
 /* Only the fields that the action needs are set. */
-struct access {
+struct rma_access {
     enum action action;
     struct data remote; /* its base is an offset in the window, and its bytes are those to move */
     struct data origin, result;
@@ -24,7 +24,8 @@ static inline bool access_sends_data(enum action action, const struct op *op)
 
 /* The epoch is open and the bytes lie within the target's window, as far as we can tell. `request`
  * may be NULL; it is active, and completes when our buffers are done with. */
-void access_perform(struct target *target, const struct access *access, struct request *request);
+void access_perform(struct target *target, const struct rma_access *access,
+                    struct request *request);
 
 struct watched_buffers;
 

@@ -23,7 +23,7 @@ struct watched_buffers {
 
 static struct table call_names; /* of the operations that we have sent notes of, by site */
 
-static void watch(struct target *target, const struct access *access, struct request *request)
+static void watch(struct target *target, const struct rma_access *access, struct request *request)
 {
     struct watched_buffers *watched = memory_allocate(sizeof *watched);
     *watched = (struct watched_buffers){
@@ -83,7 +83,7 @@ static void note_add(void *argument, char *address, int64_t bytes)
         (struct region){(uintptr_t)address, (uintptr_t)address + (uintptr_t)bytes};
 }
 
-static void announce(struct target *target, const struct access *access, bool by_request)
+static void announce(struct target *target, const struct rma_access *access, bool by_request)
 {
     /* Without a helper thread, a passive target that computes would not take the notes. */
     if (target->window->epoch >= EPOCH_LOCK && settings.progress == PROGRESS_WAIT)
@@ -120,14 +120,14 @@ static void forget_dense_type(struct data *data)
         *data = data_of_bytes(address_add(data->base, data->type->true_lower_bound), data->bytes);
 }
 
-void checked_access(struct target *target, const struct access *access, struct request *request)
+void checked_access(struct target *target, const struct rma_access *access, struct request *request)
 {
     check_buffer(&access->origin);
     check_buffer(&access->result);
     compare_signatures(access->action == ACTION_GET ? &access->result : &access->origin,
                        &access->remote);
     announce(target, access, request);
-    struct access plain = *access;
+    struct rma_access plain = *access;
     forget_dense_type(&plain.remote);
     forget_dense_type(&plain.origin);
     forget_dense_type(&plain.result);

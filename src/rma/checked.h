@@ -6,7 +6,7 @@
 
 /* Instead of access_perform(). An operation that fetches is finished before this returns, so that
  * any later change to its buffer must be the program's. */
-COLD void checked_access(struct target *target, const struct access *access,
+COLD void checked_access(struct target *target, const struct rma_access *access,
                          struct request *request);
 
 /* The operations on a target are about to be completed, if `local` only at the origin. The caller

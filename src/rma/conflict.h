@@ -22,7 +22,7 @@ struct access_note {
     struct region ranges[NOTE_RANGES];
 };
 
-_Static_assert(sizeof(struct chunk) + sizeof(struct run) + sizeof(struct access_note) <=
+_Static_assert(sizeof(struct chunk) + sizeof(struct chunk_run) + sizeof(struct access_note) <=
                    FRAME_LIMIT_LEAST,
                "a note is one chunk");
 

@@ -60,7 +60,7 @@ static bool has_room(void *argument)
     return target->direct_started - target->direct_finished < IN_FLIGHT_MOST;
 }
 
-bool direct_access_start(struct target *target, const struct access *access,
+bool direct_access_start(struct target *target, const struct rma_access *access,
                          struct request *request)
 {
     const struct data *local = access->action == ACTION_PUT ? &access->origin : &access->result;
@@ -71,7 +71,7 @@ bool direct_access_start(struct target *target, const struct access *access,
     size_t offset = (uintptr_t)access->remote.base, bytes = (size_t)access->remote.bytes;
     if ((bytes < DIRECT_LEAST && !small_one_pays(target, peer)) || !is_reachable(target, peer))
         return false;
-    rma_wait(has_room, target, CAUSE_TRANSPORT_FULL, target->process, false);
+    rma_wait(has_room, target, CAUSE_TRANSPORT_FULL, target->process);
 
     struct direct_access *direct = memory_allocate(sizeof *direct);
     *direct = (struct direct_access){
@@ -111,5 +111,5 @@ static bool goal_reached(void *argument)
 void direct_access_flush(struct target *target)
 {
     struct direct_goal goal = {target, target->direct_started};
-    rma_wait(goal_reached, &goal, CAUSE_IN_FLIGHT, target->process, false);
+    rma_wait(goal_reached, &goal, CAUSE_IN_FLIGHT, target->process);
 }

@@ -6,7 +6,7 @@
 #include "rma/access.h"
 
 /* As access_perform(), but false if the operation must go in frames instead. */
-bool direct_access_start(struct target *target, const struct access *access,
+bool direct_access_start(struct target *target, const struct rma_access *access,
                          struct request *request);
 
 /* Waits until those that have been started are complete at both ends. */

@@ -106,26 +106,33 @@ void epoch_settle(struct window *window)
     settle(window, false);
 }
 
-struct meeting {
-    _Atomic uint64_t *arrivals;
-    uint64_t everyone;
-};
-
 static bool all_arrived(void *argument)
 {
-    const struct meeting *meeting = argument;
+    const struct window *window = argument;
     /* Acquire: pairs with the others' additions in meet_on_host(), which follow their stores. */
-    return atomic_load_explicit(meeting->arrivals, memory_order_acquire) >= meeting->everyone;
+    return atomic_load_explicit(&window->host.controls[0].arrivals, memory_order_acquire) >=
+           window->fences * (uint64_t)window->host.count;
+}
+
+/* Relaxed, here and where it is stored: the count only serves to name a rank. */
+static int first_absent(void *argument)
+{
+    const struct window *window = argument;
+    for (int rank = 0; rank < window->host.count; rank++)
+        if (atomic_load_explicit(&window->host.controls[rank].fences, memory_order_relaxed) <
+            window->fences)
+            return group_job_rank(window->comm->group, rank);
+    return ANY;
 }
 
 static void meet_on_host(struct window *window)
 {
-    struct meeting meeting = {&window->host.controls[0].arrivals,
-                              window->fences * (uint64_t)window->comm->size};
-    if (atomic_fetch_add(meeting.arrivals, 1) + 1 == meeting.everyone)
+    atomic_store_explicit(&window->control->fences, window->fences, memory_order_relaxed);
+    uint64_t arrivals = atomic_fetch_add(&window->host.controls[0].arrivals, 1) + 1;
+    if (arrivals == window->fences * (uint64_t)window->host.count)
         window_host_wake(&window->host, window->comm);
     else
-        rma_wait(all_arrived, &meeting, CAUSE_STRAGGLER, ANY, true);
+        rma_wait_mapped(all_arrived, window, first_absent);
 }
 
 int epoch_fence(struct window *window, bool last)
@@ -190,7 +197,7 @@ int epoch_start(struct window *window, struct group *targets, bool checks)
     for (int rank = 0; rank < targets->size; rank++) {
         struct target *target = target_in(window, targets, rank);
         if (checks) {
-            rma_wait(has_posted, target, CAUSE_STRAGGLER, target->process, false);
+            rma_wait(has_posted, target, CAUSE_STRAGGLER, target->process);
             target->posts--;
         }
         target->open = true;
@@ -238,7 +245,7 @@ int epoch_end_exposure(struct window *window, int *done)
         engine_poll();
         *done = all_completed(window);
     } else {
-        rma_wait(all_completed, window, CAUSE_STRAGGLER, ANY, false);
+        rma_wait(all_completed, window, CAUSE_STRAGGLER, ANY);
     }
     window->exposed = !all_completed(window);
     if (!window->exposed)

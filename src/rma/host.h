@@ -23,6 +23,7 @@ struct window_control {
     alignas(CACHE_LINE) _Atomic bool accumulating;
     /* The first rank's counts the arrivals at fences, if the whole window is on one host. */
     alignas(CACHE_LINE) _Atomic uint64_t arrivals;
+    alignas(CACHE_LINE) _Atomic uint64_t fences; /* that this rank has arrived at, for diagnosis */
     /* The owner sets these while the window is being made. */
     alignas(CACHE_LINE) int64_t size, displacement_unit;
     uint64_t address; /* of its memory, in its own address space */

@@ -196,7 +196,7 @@ static COLD void wait_for_mapped(struct window_control *control, enum lock_type 
     bool writes = type == LOCK_EXCLUSIVE;
     atomic_fetch_add(&control->mappers_waiting, 1);
     struct lock_attempt attempt = {control, clock_now(), writes ? ticket_take(control) : 0};
-    rma_wait(writes ? writer_succeeds : reader_succeeds, &attempt, CAUSE_STRAGGLER, ANY, true);
+    rma_wait_mapped(writes ? writer_succeeds : reader_succeeds, &attempt, NULL);
     atomic_fetch_sub(&control->mappers_waiting, 1);
 }
 
@@ -216,7 +216,7 @@ static COLD void acquire_slowly(struct target *target, enum lock_type type)
         origin_queue_signal(target,
                             type == LOCK_SHARED ? ACTION_LOCK_SHARED : ACTION_LOCK_EXCLUSIVE);
     }
-    rma_wait(is_granted, target, CAUSE_STRAGGLER, target->process, false);
+    rma_wait(is_granted, target, CAUSE_STRAGGLER, ANY); /* for the holder, who may be anyone */
 }
 
 SHORT_PATH void window_lock_acquire(struct target *target, enum lock_type type)

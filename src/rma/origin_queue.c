@@ -14,7 +14,7 @@ _Static_assert(ALLOWANCE + CHUNK_BYTES + OPERATION_COST < POSITION_MASK,
                "the low bits of a position must tell apart all that are unacknowledged");
 
 struct queued_access {
-    struct access access; /* holds references to its datatypes */
+    struct rma_access access; /* holds references to its datatypes */
     struct link unwritten_link, unfetched_link;
     struct request *request;
     uint64_t window;
@@ -52,7 +52,7 @@ static void operation_finish(struct queued_access *operation)
 
 struct run_table {
     int count; /* beyond CHUNK_RUNS once it has overflowed */
-    struct run runs[CHUNK_RUNS];
+    struct chunk_run runs[CHUNK_RUNS];
 };
 
 /* Folds pieces that are alike and evenly spaced into one run. */
@@ -63,7 +63,7 @@ static void run_table_add(void *argument, char *address, int64_t bytes)
     if (table->count > CHUNK_RUNS)
         return;
     if (table->count > 0 && table->runs[table->count - 1].length == bytes) {
-        struct run *last = &table->runs[table->count - 1];
+        struct chunk_run *last = &table->runs[table->count - 1];
         if (last->count == 1)
             last->stride = offset - last->offset;
         if (offset == last->offset + last->stride * last->count) {
@@ -72,7 +72,7 @@ static void run_table_add(void *argument, char *address, int64_t bytes)
         }
     }
     if (table->count++ < CHUNK_RUNS)
-        table->runs[table->count - 1] = (struct run){offset, 0, (uint32_t)bytes, 1};
+        table->runs[table->count - 1] = (struct chunk_run){offset, 0, (uint32_t)bytes, 1};
 }
 
 /* Fills in the runs of the operation's next chunk, and returns how many bytes they hold. */
@@ -81,7 +81,8 @@ static int64_t plan_chunk(struct queued_access *operation, size_t frame_limit,
 {
     const struct data *remote = &operation->access.remote;
     int64_t left = remote->bytes - operation->written;
-    size_t overhead = sizeof(struct chunk) + (remote->type ? CHUNK_RUNS : 1) * sizeof(struct run);
+    size_t overhead =
+        sizeof(struct chunk) + (remote->type ? CHUNK_RUNS : 1) * sizeof(struct chunk_run);
     int64_t room = (int64_t)MIN(frame_limit - overhead, (size_t)CHUNK_BYTES);
     table->count = 0;
     while (left > 0) {
@@ -113,10 +114,10 @@ static bool wants_answer(const struct origin_queue *queue, enum action action, u
 
 static bool write_chunk(struct origin_queue *queue, struct queued_access *operation)
 {
-    const struct access *access = &operation->access;
+    const struct rma_access *access = &operation->access;
     struct run_table table;
     int64_t bytes = plan_chunk(operation, queue->peer->transport->frame_limit, &table);
-    size_t run_bytes = (size_t)table.count * sizeof(struct run);
+    size_t run_bytes = (size_t)table.count * sizeof(struct chunk_run);
     int64_t data_bytes = access_sends_data(access->action, access->op) ? bytes : 0;
     size_t frame_bytes =
         sizeof(struct chunk) + run_bytes + (size_t)data_bytes * (access->compare ? 2 : 1);
@@ -209,7 +210,7 @@ void origin_queue_release(struct origin_queue *queue)
     free(queue);
 }
 
-static void issue(struct target *target, const struct access *access, struct request *request)
+static void issue(struct target *target, const struct rma_access *access, struct request *request)
 {
     if (unlikely(!target->queue))
         target->queue = queue_acquire(target->process);
@@ -246,28 +247,28 @@ static bool queue_has_room(void *queue)
     return ((struct origin_queue *)queue)->unwritten_count <= QUEUE_LIMIT / 2;
 }
 
-void origin_queue_access(struct target *target, const struct access *access,
+void origin_queue_access(struct target *target, const struct rma_access *access,
                          struct request *request)
 {
     issue(target, access, request);
     if (unlikely(target->queue->unwritten_count >= QUEUE_LIMIT))
-        rma_wait(queue_has_room, target->queue, CAUSE_TRANSPORT_FULL, target->process, false);
+        rma_wait(queue_has_room, target->queue, CAUSE_TRANSPORT_FULL, target->process);
 }
 
 void origin_queue_note(struct target *target, const void *note, size_t bytes)
 {
-    struct access access = {.action = ACTION_NOTE,
-                            .remote = data_of_bytes(NULL, (int64_t)bytes),
-                            .origin = data_of_bytes(note, (int64_t)bytes)};
+    struct rma_access access = {.action = ACTION_NOTE,
+                                .remote = data_of_bytes(NULL, (int64_t)bytes),
+                                .origin = data_of_bytes(note, (int64_t)bytes)};
     origin_queue_access(target, &access, NULL);
 }
 
 void origin_queue_signal(struct target *target, enum action action)
 {
-    issue(target, &(struct access){.action = action}, NULL);
+    issue(target, &(struct rma_access){.action = action}, NULL);
 }
 
-static void take_fetched(struct origin_queue *queue, const struct answer *answer)
+static void take_fetched(struct origin_queue *queue, const struct chunk_answer *answer)
 {
     struct link *first = queue->unfetched.first;
     struct queued_access *operation =
@@ -285,7 +286,7 @@ static void take_fetched(struct origin_queue *queue, const struct answer *answer
 
 void origin_queue_take_answer(struct endpoint *from, const void *frame, size_t bytes)
 {
-    const struct answer *answer = frame;
+    const struct chunk_answer *answer = frame;
     struct origin_queue *queue = table_get(&queues, (uint64_t)from->rank);
     if (!queue || bytes != sizeof *answer + (answer->refused ? 0 : answer->fetched))
         frame_refuse(from, "a malformed one-sided answer");
@@ -301,14 +302,14 @@ void origin_queue_take_answer(struct endpoint *from, const void *frame, size_t b
     resume_writing(queue);
 }
 
-struct goal {
+struct queue_goal {
     const struct origin_queue *queue;
     uint64_t written, acknowledged;
 };
 
 static bool goal_reached(void *argument)
 {
-    const struct goal *goal = argument;
+    const struct queue_goal *goal = argument;
     return goal->queue->written >= goal->written && goal->queue->acknowledged >= goal->acknowledged;
 }
 
@@ -326,12 +327,12 @@ void origin_queue_begin_flush(struct target *target)
 void origin_queue_flush(struct target *target)
 {
     origin_queue_begin_flush(target);
-    struct goal goal = {target->queue, 0, target->issued};
-    rma_wait(goal_reached, &goal, CAUSE_IN_FLIGHT, target->process, false);
+    struct queue_goal goal = {target->queue, 0, target->issued};
+    rma_wait(goal_reached, &goal, CAUSE_IN_FLIGHT, target->process);
 }
 
 void origin_queue_flush_local(struct target *target)
 {
-    struct goal goal = {target->queue, target->issued, target->queue->last_fetch};
-    rma_wait(goal_reached, &goal, CAUSE_IN_FLIGHT, target->process, false);
+    struct queue_goal goal = {target->queue, target->issued, target->queue->last_fetch};
+    rma_wait(goal_reached, &goal, CAUSE_IN_FLIGHT, target->process);
 }

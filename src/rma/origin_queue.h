@@ -7,7 +7,7 @@
 
 #include "rma/access.h"
 
-void origin_queue_access(struct target *target, const struct access *access,
+void origin_queue_access(struct target *target, const struct rma_access *access,
                          struct request *request);
 
 /* Sends a copy of a note, which is short enough for one chunk. */

@@ -7,7 +7,7 @@
 void rma_start(void)
 {
     frame_register(FRAME_CHUNK, sizeof(struct chunk), serve_chunk);
-    frame_register(FRAME_ANSWER, sizeof(struct answer), origin_queue_take_answer);
+    frame_register(FRAME_ANSWER, sizeof(struct chunk_answer), origin_queue_take_answer);
     frame_register(FRAME_GRANT, sizeof(struct grant), window_lock_take_grant);
     frame_register(FRAME_DESCRIPTION, sizeof(struct window_description), target_take_description);
     frame_register(FRAME_CONFLICT, sizeof(struct conflict_report), checked_take_conflict);

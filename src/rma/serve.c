@@ -5,7 +5,7 @@
 #include "rma/lock.h"
 
 /* A chunk whose lengths have been checked. */
-struct order {
+struct chunk_order {
     struct window *window;
     const struct chunk *chunk;
     const struct op *op;
@@ -14,15 +14,16 @@ struct order {
     int64_t bytes;
 };
 
-static char *piece_address(const struct order *order, const struct run *run, int64_t index)
+static char *piece_address(const struct chunk_order *order, const struct chunk_run *run,
+                           int64_t index)
 {
     return address_add(order->window->base, run->offset + index * run->stride);
 }
 
-ALWAYS_INLINE void copy_pieces(const struct order *order, char *packed, bool to_window)
+ALWAYS_INLINE void copy_pieces(const struct chunk_order *order, char *packed, bool to_window)
 {
     for (int i = 0; i < order->chunk->run_count; i++) {
-        struct run run = order->chunk->runs[i];
+        struct chunk_run run = order->chunk->runs[i];
         for (int64_t index = 0; index < run.count; index++, packed += run.length) {
             char *piece = piece_address(order, &run, index);
             bytes_copy(to_window ? piece : packed, to_window ? packed : piece, run.length);
@@ -30,18 +31,18 @@ ALWAYS_INLINE void copy_pieces(const struct order *order, char *packed, bool to_
     }
 }
 
-static void gather(const struct order *order, char *to)
+static void gather(const struct chunk_order *order, char *to)
 {
     copy_pieces(order, to, false);
 }
 
-static void scatter(const struct order *order, const char *from)
+static void scatter(const struct chunk_order *order, const char *from)
 {
     copy_pieces(order, (char *)from, true);
 }
 
 /* Both sides are packed, so a pair type with a gap has to be spread out first. */
-static void combine_packed(const struct order *order, char *values)
+static void combine_packed(const struct chunk_order *order, char *values)
 {
     struct datatype *element = order->element;
     if (element->dense) {
@@ -57,10 +58,10 @@ static void combine_packed(const struct order *order, char *values)
     }
 }
 
-static void combine(const struct order *order)
+static void combine(const struct chunk_order *order)
 {
     static char values[CHUNK_BYTES]; /* guarded by the engine's lock */
-    const struct run *first = order->chunk->runs;
+    const struct chunk_run *first = order->chunk->runs;
     if (order->op->code == OP_REPLACE) {
         scatter(order, order->payload);
     } else if (first->length == order->bytes) {
@@ -73,7 +74,7 @@ static void combine(const struct order *order)
 }
 
 /* `fetched` is NULL unless the action fetches. */
-static void apply(const struct order *order, char *fetched)
+static void apply(const struct chunk_order *order, char *fetched)
 {
     enum action action = order->chunk->action;
     if (action == ACTION_PUT) {
@@ -97,10 +98,11 @@ static void apply(const struct order *order, char *fetched)
     accumulate_end(order->window->control);
 }
 
-static void apply_and_answer(struct endpoint *from, const struct order *order, struct answer answer)
+static void apply_and_answer(struct endpoint *from, const struct chunk_order *order,
+                             struct chunk_answer answer)
 {
     size_t bytes = sizeof answer + answer.fetched;
-    struct answer *frame = list_empty(&from->outbox) ? frame_reserve(from, bytes) : NULL;
+    struct chunk_answer *frame = list_empty(&from->outbox) ? frame_reserve(from, bytes) : NULL;
     if (frame) {
         *frame = answer;
         apply(order, (char *)(frame + 1));
@@ -112,7 +114,7 @@ static void apply_and_answer(struct endpoint *from, const struct order *order, s
     }
 }
 
-static bool run_in_range(const struct window *window, const struct run *run)
+static bool run_in_range(const struct window *window, const struct chunk_run *run)
 {
     int64_t reach, last;
     if (__builtin_mul_overflow(run->stride, (int64_t)run->count - 1, &reach) ||
@@ -132,7 +134,7 @@ static bool run_in_range(const struct window *window, const struct run *run)
     return true;
 }
 
-static bool in_range(const struct order *order)
+static bool in_range(const struct chunk_order *order)
 {
     for (int i = 0; i < order->chunk->run_count; i++)
         if (!run_in_range(order->window, &order->chunk->runs[i]))
@@ -140,11 +142,11 @@ static bool in_range(const struct order *order)
     return true;
 }
 
-static bool read_runs(struct order *order, size_t frame_bytes)
+static bool read_runs(struct chunk_order *order, size_t frame_bytes)
 {
     const struct chunk *chunk = order->chunk;
     if (chunk->run_count == 0 ||
-        sizeof *chunk + chunk->run_count * sizeof(struct run) > frame_bytes)
+        sizeof *chunk + chunk->run_count * sizeof(struct chunk_run) > frame_bytes)
         return false;
     for (int i = 0; i < chunk->run_count; i++) {
         uint64_t bytes = (uint64_t)chunk->runs[i].length * chunk->runs[i].count;
@@ -156,11 +158,11 @@ static bool read_runs(struct order *order, size_t frame_bytes)
     return true;
 }
 
-static bool read_order(struct order *order, const struct endpoint *from, size_t frame_bytes)
+static bool read_order(struct chunk_order *order, const struct endpoint *from, size_t frame_bytes)
 {
     const struct chunk *chunk = order->chunk;
     if (!read_runs(order, frame_bytes) ||
-        sizeof(struct answer) + (size_t)order->bytes > from->transport->frame_limit)
+        sizeof(struct chunk_answer) + (size_t)order->bytes > from->transport->frame_limit)
         return false;
     if (chunk->action == ACTION_ACCUMULATE || chunk->action == ACTION_GET_ACCUMULATE) {
         order->op = op_of_code(chunk->op);
@@ -182,13 +184,13 @@ static bool read_order(struct order *order, const struct endpoint *from, size_t 
 /* Returns whether the chunk has been answered. */
 static bool serve_access(struct endpoint *from, const struct chunk *chunk, size_t bytes)
 {
-    struct order order = {.window = wire_window(from, chunk->window), .chunk = chunk};
+    struct chunk_order order = {.window = wire_window(from, chunk->window), .chunk = chunk};
     if (!read_order(&order, from, bytes))
         frame_refuse(from, "a malformed one-sided operation");
     bool fetches = action_fetches(chunk->action);
-    struct answer answer = {.kind = FRAME_ANSWER,
-                            .position = chunk->position,
-                            .fetched = fetches ? (uint32_t)order.bytes : 0};
+    struct chunk_answer answer = {.kind = FRAME_ANSWER,
+                                  .position = chunk->position,
+                                  .fetched = fetches ? (uint32_t)order.bytes : 0};
     if (!in_range(&order)) {
         answer.refused = true;
         answer.window = chunk->window;
@@ -242,7 +244,7 @@ static void serve_signal(struct endpoint *from, const struct chunk *chunk)
 
 static COLD void serve_note(struct endpoint *from, const struct chunk *chunk, size_t bytes)
 {
-    struct order order = {.window = wire_window(from, chunk->window), .chunk = chunk};
+    struct chunk_order order = {.window = wire_window(from, chunk->window), .chunk = chunk};
     if (!read_order(&order, from, bytes) ||
         !conflicts_take_note(wire_sender(from, order.window),
                              (const struct access_note *)order.payload, (size_t)order.bytes))
@@ -261,7 +263,7 @@ void serve_chunk(struct endpoint *from, const void *frame, size_t bytes)
         serve_signal(from, chunk);
     }
     if (chunk->wants_answer) {
-        struct answer answer = {.kind = FRAME_ANSWER, .position = chunk->position};
+        struct chunk_answer answer = {.kind = FRAME_ANSWER, .position = chunk->position};
         frame_send(from, &answer, sizeof answer, NULL, 0);
     }
 }

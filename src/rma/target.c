@@ -54,7 +54,7 @@ void target_describe(struct target *target)
         target->description_asked = true;
         origin_queue_signal(target, ACTION_DESCRIBE);
     }
-    rma_wait(is_described, target, CAUSE_IN_FLIGHT, target->process, false);
+    rma_wait(is_described, target, CAUSE_IN_FLIGHT, target->process);
 }
 
 void target_measure_slowly(struct target *target)

@@ -5,6 +5,7 @@
 struct rma_condition {
     struct wait wait;
     bool (*done)(void *argument);
+    int (*straggler)(void *argument);
     void *argument;
     bool met;
     enum cause cause;
@@ -22,18 +23,30 @@ static bool condition_met(struct wait *wait)
 static void condition_blocker(struct wait *wait, struct blocker *blocker)
 {
     const struct rma_condition *condition = CONTAINER_OF(wait, struct rma_condition, wait);
-    *blocker = (struct blocker){.cause = condition->cause, .peer = condition->peer, .tag = ANY};
+    int peer = condition->straggler ? condition->straggler(condition->argument) : condition->peer;
+    *blocker = (struct blocker){.cause = condition->cause, .peer = peer, .tag = ANY};
 }
 
-void rma_wait(bool (*done)(void *argument), void *argument, enum cause cause, int peer, bool mapped)
+void rma_wait(bool (*done)(void *argument), void *argument, enum cause cause, int peer)
 {
     if (done(argument))
         return;
+    struct rma_condition condition = {.wait = {.done = condition_met, .blocker = condition_blocker},
+                                      .done = done,
+                                      .argument = argument,
+                                      .cause = cause,
+                                      .peer = peer};
+    engine_wait(&condition.wait);
+}
+
+void rma_wait_mapped(bool (*done)(void *argument), void *argument, int (*straggler)(void *argument))
+{
     struct rma_condition condition = {
-        .wait = {.done = condition_met, .blocker = condition_blocker, .unannounced = mapped},
+        .wait = {.done = condition_met, .blocker = condition_blocker, .unannounced = true},
         .done = done,
+        .straggler = straggler,
         .argument = argument,
-        .cause = cause,
-        .peer = peer};
+        .cause = CAUSE_STRAGGLER,
+        .peer = ANY};
     engine_wait(&condition.wait);
 }

@@ -36,7 +36,7 @@ static inline bool action_fetches(enum action action)
 }
 
 /* `count` pieces of `length` bytes, `stride` apart, from `offset` in the window. */
-struct run {
+struct chunk_run {
     int64_t offset, stride;
     uint32_t length, count;
 };
@@ -50,11 +50,11 @@ struct chunk {
     uint32_t position : POSITION_BITS; /* the low bits of the origin's queue's, after this chunk */
     uint32_t wants_answer : 1, run_count : 8;
     uint64_t window;
-    struct run runs[];
+    struct chunk_run runs[];
 };
 
 /* Acknowledges a chunk and all before it. The `fetched` bytes follow, unless it was refused. */
-struct answer {
+struct chunk_answer {
     uint8_t kind;
     uint8_t refused; /* the chunk was out of range */
     uint8_t unused[6];

@@ -73,6 +73,30 @@ static void attach_regions(void)
     MPI_Win_free(&win);
 }
 
+/* An origin waits once it has 256 operations in flight; this starts ten times as many of each kind.
+ */
+static void outrun_the_target(void)
+{
+    enum { OPERATIONS = 2560, WORDS = 1024 };
+    static int memory[2][OPERATIONS][WORDS], values[OPERATIONS][WORDS];
+    MPI_Win win;
+    MPI_Win_create(memory, sizeof memory, sizeof memory[0][0], MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+    MPI_Win_fence(0, win);
+    for (int i = 0; rank == 0 && i < 2 * OPERATIONS; i++) {
+        int *value = values[i % OPERATIONS];
+        if (i < OPERATIONS) {
+            value[WORDS - 1] = i;
+            MPI_Put(value, WORDS, MPI_INT, ranks - 1, i, WORDS, MPI_INT, win);
+        } else {
+            MPI_Accumulate(value, WORDS, MPI_INT, ranks - 1, i, WORDS, MPI_INT, MPI_SUM, win);
+        }
+    }
+    MPI_Win_fence(0, win);
+    for (int i = 0; rank == ranks - 1 && i < OPERATIONS; i++)
+        CHECK(memory[0][i][WORDS - 1] == i && memory[1][i][WORDS - 1] == i);
+    MPI_Win_free(&win);
+}
+
 /* Every rank has its own size and displacement unit, so an origin has to ask for them. */
 static void differ(void)
 {
@@ -115,6 +139,7 @@ int main(int argc, char **argv)
     hold_windows();
     reuse_places();
     attach_regions();
+    outrun_the_target();
     differ();
     return finalize_with_a_get_pending();
 }

@@ -14,7 +14,7 @@ struct trial {
     const char *name;
     enum outcome expected;
     enum action action;
-    struct run run;
+    struct chunk_run run;
     size_t payload;
     int run_count, op, wrong_window;
 };
@@ -45,7 +45,7 @@ static enum outcome deliver(const struct trial *trial)
     MPI_Win win;
     MPI_Init(NULL, NULL);
     MPI_Win_create(memory + BYTES, BYTES, 1, MPI_INFO_NULL, MPI_COMM_SELF, &win);
-    size_t bytes = sizeof(struct chunk) + sizeof(struct run) + trial->payload;
+    size_t bytes = sizeof(struct chunk) + sizeof(struct chunk_run) + trial->payload;
     struct chunk *chunk = memset(memory_allocate(bytes), 1, bytes);
     *chunk = (struct chunk){.kind = FRAME_CHUNK,
                             .action = (uint8_t)trial->action,

@@ -19,7 +19,8 @@ ALWAYS_INLINE bool is_address(const void *buffer)
 
 /* The short path: both sides have the same elements in one run, the target is mapped, and all is in
  * order. If anything is not, the full path finds out what. */
-ALWAYS_INLINE bool spot_find(struct buffer local, struct place place, struct spot *spot)
+ALWAYS_INLINE bool spot_find(struct local_buffer local, struct window_place place,
+                             struct spot *spot)
 {
     const struct window *window = place.window;
     struct datatype *type = handle_find(HANDLE_DATATYPE, HANDLE_VALUE(place.datatype));
@@ -37,9 +38,10 @@ ALWAYS_INLINE bool spot_find(struct buffer local, struct place place, struct spo
     return true;
 }
 
-#define ORIGIN ((struct buffer){origin_addr, origin_count, origin_datatype})
-#define RESULT (&(struct buffer){result_addr, result_count, result_datatype})
-#define PLACE ((struct place){window, target_rank, target_disp, target_count, target_datatype})
+#define ORIGIN ((struct local_buffer){origin_addr, origin_count, origin_datatype})
+#define RESULT (&(struct local_buffer){result_addr, result_count, result_datatype})
+#define PLACE                                                                                      \
+    ((struct window_place){window, target_rank, target_disp, target_count, target_datatype})
 
 int api_put(const void *origin_addr, MPI_Count origin_count, MPI_Datatype origin_datatype,
             int target_rank, MPI_Aint target_disp, MPI_Count target_count,
@@ -113,11 +115,11 @@ int api_rget_accumulate(const void *origin_addr, MPI_Count origin_count,
 int api_fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype,
                      int target_rank, MPI_Aint target_disp, MPI_Op op, struct window *window)
 {
-    struct place place = {window, target_rank, target_disp, 1, datatype};
+    struct window_place place = {window, target_rank, target_disp, 1, datatype};
     const struct op *found = handle_find(HANDLE_OP, HANDLE_VALUE(op));
     struct spot spot;
-    if (unlikely(!spot_find((struct buffer){origin_addr, 1, datatype}, place, &spot) || !found ||
-                 !is_address(result_addr) || spot.bytes == 0))
+    if (unlikely(!spot_find((struct local_buffer){origin_addr, 1, datatype}, place, &spot) ||
+                 !found || !is_address(result_addr) || spot.bytes == 0))
         return general_fetch_and_op(origin_addr, result_addr, place, op);
     TRY(op_check(found, spot.type, true));
     accumulate_begin(spot.control);
@@ -131,6 +133,7 @@ int api_compare_and_swap(const void *origin_addr, const void *compare_addr, void
                          MPI_Datatype datatype, int target_rank, MPI_Aint target_disp,
                          struct window *window)
 {
-    return general_compare_and_swap(origin_addr, compare_addr, result_addr,
-                                    (struct place){window, target_rank, target_disp, 1, datatype});
+    return general_compare_and_swap(
+        origin_addr, compare_addr, result_addr,
+        (struct window_place){window, target_rank, target_disp, 1, datatype});
 }

@@ -5,13 +5,15 @@
 #include "rma/checked.h"
 #include "rma/epoch.h"
 
-struct names {
+struct argument_names {
     const char *address, *count, *datatype;
 };
-static const struct names origin_names = {"origin_addr", "origin_count", "origin_datatype"};
-static const struct names result_names = {"result_addr", "result_count", "result_datatype"};
+static const struct argument_names origin_names = {"origin_addr", "origin_count",
+                                                   "origin_datatype"};
+static const struct argument_names result_names = {"result_addr", "result_count",
+                                                   "result_datatype"};
 
-ALWAYS_INLINE int local_argument(struct buffer buffer, const struct names *names,
+ALWAYS_INLINE int local_argument(struct local_buffer buffer, const struct argument_names *names,
                                  struct datatype **type, struct data *data)
 {
     TRY(count_argument(buffer.count, names->count));
@@ -24,7 +26,8 @@ ALWAYS_INLINE int local_argument(struct buffer buffer, const struct names *names
 }
 
 /* Also gives the packed size of the place, in `access->remote.bytes`. */
-ALWAYS_INLINE int place_argument(struct place place, struct datatype **type, struct access *access)
+ALWAYS_INLINE int place_argument(struct window_place place, struct datatype **type,
+                                 struct rma_access *access)
 {
     TRY(count_argument(place.count, "target_count"));
     TRY(datatype_argument(place.datatype, "target_datatype", type));
@@ -69,7 +72,7 @@ static int require_attached(const struct window *window, const struct data *remo
 }
 
 /* Turns the displacement into `remote`, keeping its bytes, unless that leaves the window. */
-ALWAYS_INLINE int locate(struct place place, struct target *target, struct datatype *type,
+ALWAYS_INLINE int locate(struct window_place place, struct target *target, struct datatype *type,
                          struct data *remote)
 {
     int64_t offset, low = 0, high = place.count * type->size, bytes = remote->bytes;
@@ -95,7 +98,7 @@ ALWAYS_INLINE int locate(struct place place, struct target *target, struct datat
 }
 
 /* `handle` is NULL unless the call returns a request. */
-ALWAYS_INLINE int start(struct place place, struct datatype *type, struct access *access,
+ALWAYS_INLINE int start(struct window_place place, struct datatype *type, struct rma_access *access,
                         MPI_Request *handle)
 {
     struct target *target = NULL;
@@ -115,9 +118,10 @@ ALWAYS_INLINE int start(struct place place, struct datatype *type, struct access
     return MPI_SUCCESS;
 }
 
-OUT_OF_LINE int general_put(struct buffer origin, struct place place, MPI_Request *request)
+OUT_OF_LINE int general_put(struct local_buffer origin, struct window_place place,
+                            MPI_Request *request)
 {
-    struct access access = {.action = ACTION_PUT};
+    struct rma_access access = {.action = ACTION_PUT};
     struct datatype *origin_type, *target_type;
     TRY(local_argument(origin, &origin_names, &origin_type, &access.origin));
     TRY(place_argument(place, &target_type, &access));
@@ -127,9 +131,10 @@ OUT_OF_LINE int general_put(struct buffer origin, struct place place, MPI_Reques
     return start(place, target_type, &access, request);
 }
 
-OUT_OF_LINE int general_get(struct buffer origin, struct place place, MPI_Request *request)
+OUT_OF_LINE int general_get(struct local_buffer origin, struct window_place place,
+                            MPI_Request *request)
 {
-    struct access access = {.action = ACTION_GET};
+    struct rma_access access = {.action = ACTION_GET};
     struct datatype *origin_type, *target_type;
     TRY(local_argument(origin, &origin_names, &origin_type, &access.result));
     TRY(place_argument(place, &target_type, &access));
@@ -139,7 +144,7 @@ OUT_OF_LINE int general_get(struct buffer origin, struct place place, MPI_Reques
 }
 
 ALWAYS_INLINE int require_element(struct datatype *type, const char *name,
-                                  const struct access *access)
+                                  const struct rma_access *access)
 {
     if (likely(datatype_element(type) == access->element) || type->size == 0 ||
         access->remote.bytes == 0)
@@ -148,7 +153,8 @@ ALWAYS_INLINE int require_element(struct datatype *type, const char *name,
                 datatype_describe(access->element));
 }
 
-ALWAYS_INLINE int op_argument(MPI_Op handle, struct datatype *target_type, struct access *access)
+ALWAYS_INLINE int op_argument(MPI_Op handle, struct datatype *target_type,
+                              struct rma_access *access)
 {
     struct op *op;
     TRY(HANDLE_ARGUMENT(HANDLE_OP, handle, "op", &op));
@@ -162,16 +168,17 @@ ALWAYS_INLINE int op_argument(MPI_Op handle, struct datatype *target_type, struc
 }
 
 /* The end of a target that is longer than the origin is fetched and left as it is. */
-static COLD int fetch_whole_target(struct place place, struct datatype *type, struct access access)
+static COLD int fetch_whole_target(struct window_place place, struct datatype *type,
+                                   struct rma_access access)
 {
     access.op = op_of_code(OP_NO_OP);
     return start(place, type, &access, NULL);
 }
 
-OUT_OF_LINE int general_accumulate(struct buffer origin, const struct buffer *result,
-                                   struct place place, MPI_Op op, MPI_Request *request)
+OUT_OF_LINE int general_accumulate(struct local_buffer origin, const struct local_buffer *result,
+                                   struct window_place place, MPI_Op op, MPI_Request *request)
 {
-    struct access access = {.action = result ? ACTION_GET_ACCUMULATE : ACTION_ACCUMULATE};
+    struct rma_access access = {.action = result ? ACTION_GET_ACCUMULATE : ACTION_ACCUMULATE};
     struct datatype *type, *target_type;
     TRY(place_argument(place, &target_type, &access));
     TRY(op_argument(op, target_type, &access));
@@ -205,17 +212,17 @@ static int require_predefined(MPI_Datatype handle, struct datatype **type)
     return MPI_SUCCESS;
 }
 
-OUT_OF_LINE int general_fetch_and_op(const void *origin, void *result, struct place place,
+OUT_OF_LINE int general_fetch_and_op(const void *origin, void *result, struct window_place place,
                                      MPI_Op op)
 {
     struct datatype *type;
     TRY(require_predefined(place.datatype, &type));
-    return general_accumulate((struct buffer){origin, 1, place.datatype},
-                              &(struct buffer){result, 1, place.datatype}, place, op, NULL);
+    return general_accumulate((struct local_buffer){origin, 1, place.datatype},
+                              &(struct local_buffer){result, 1, place.datatype}, place, op, NULL);
 }
 
 int general_compare_and_swap(const void *origin, const void *compare, void *result,
-                             struct place place)
+                             struct window_place place)
 {
     struct datatype *type;
     TRY(require_predefined(place.datatype, &type));
@@ -229,10 +236,10 @@ int general_compare_and_swap(const void *origin, const void *compare, void *resu
         TRY(buffer_argument(compare, 1, type, "compare_addr"));
         TRY(buffer_argument(result, 1, type, "result_addr"));
     }
-    struct access access = {.action = ACTION_COMPARE_AND_SWAP,
-                            .origin = data_of_bytes(origin, type->size),
-                            .result = data_of_bytes(result, type->size),
-                            .compare = compare};
+    struct rma_access access = {.action = ACTION_COMPARE_AND_SWAP,
+                                .origin = data_of_bytes(origin, type->size),
+                                .result = data_of_bytes(result, type->size),
+                                .compare = compare};
     TRY(place_argument(place, &type, &access));
     return start(place, type, &access, NULL);
 }
