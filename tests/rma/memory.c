@@ -6,7 +6,7 @@
 
 static void stays_private(volatile char *memory)
 {
-    int go[2], status;
+    int go[2], status = 0;
     memory[0] = memory[1] = 1;
     CHECK(pipe(go) == 0);
     if (fork() == 0) {
