@@ -2,6 +2,7 @@
 
 #include "coll/algorithms.h"
 #include "coll/inputs.h"
+#include "coll/outputs.h"
 #include "coll/recording.h"
 
 static struct operands operands_of(const struct collective *call)
@@ -49,6 +50,8 @@ ALWAYS_INLINE void plan(struct schedule *schedule, const struct collective *call
         plan_agreement(schedule, &team, call, form);
         if (schedule->stopped)
             return;
+        if (form != FORM_BLOCKING)
+            receive_outputs_watch(schedule, call);
     }
     struct collective restated;
     if (form != FORM_BLOCKING) {

@@ -99,5 +99,5 @@ void inputs_read(struct send_input *inputs)
 void inputs_check(const struct send_input *inputs, const struct call *start)
 {
     for (const struct send_input *input = inputs; input; input = input->next)
-        check_collective_input(start, &input->given, input->contents);
+        check_collective_buffer(start, "send", &input->given, input->contents);
 }

@@ -1,6 +1,7 @@
 #include "coll/recording.h"
 
 #include "coll/inputs.h"
+#include "coll/outputs.h"
 #include "comm/session.h"
 
 #include <stdlib.h>
@@ -35,6 +36,8 @@ static void advance(struct task *task)
         else
             return;
     }
+    if (unlikely(recording->outputs))
+        receive_outputs_note(recording->outputs);
     recording->request.error = schedule->error;
     request_complete(&recording->request);
 }
@@ -46,8 +49,10 @@ static int recording_start(struct request *request)
     recording->next_step = 0;
     recording->schedule.stopped = false;
     recording->schedule.error = MPI_SUCCESS;
-    if (unlikely(settings.check))
+    if (unlikely(settings.check)) {
         recording->start = current_call;
+        receive_outputs_note(recording->outputs);
+    }
     inputs_read(recording->inputs);
     advance(&recording->join.task);
     return MPI_SUCCESS;
@@ -71,6 +76,7 @@ static int recording_outcome(struct request *request)
     struct recording *recording = recording_of(request);
     if (unlikely(recording->start.name)) {
         inputs_check(recording->inputs, &recording->start);
+        receive_outputs_check(recording->outputs, &recording->start);
         recording->start.name = NULL;
     }
     return request->error ? schedule_error(&recording->schedule) : MPI_SUCCESS;
@@ -81,6 +87,8 @@ static void each_datatype(const struct recording *recording, void (*visit)(struc
     visit(recording->schedule.type);
     for (const struct send_input *input = recording->inputs; input; input = input->next)
         visit(input->given.type);
+    for (const struct receive_output *output = recording->outputs; output; output = output->next)
+        visit(output->block.type);
     for (int64_t i = 0; i < recording->step_count; i++) {
         const struct step *step = &recording->steps[i];
         if (step->kind == STEP_SEND || step->kind == STEP_RECEIVE) {
@@ -121,6 +129,7 @@ struct recording *recording_new(struct comm *comm, bool persistent)
     recording->comm = comm;
     comm_retain(comm);
     recording->inputs = NULL;
+    recording->outputs = NULL;
     recording->start.name = NULL;
     recording->steps = NULL;
     recording->step_count = recording->step_room = 0;

@@ -9,6 +9,7 @@ struct recording {
     struct join join;
     struct comm *comm;
     struct send_input *inputs;
+    struct receive_output *outputs; /* under WEIR_CHECK */
     struct call
         start; /* under WEIR_CHECK, the call that started it, until the inputs are checked */
     struct step *steps;

@@ -146,13 +146,14 @@ void check_signature(const struct event *message, uint64_t sent_signature)
                   text, message->peer, message->bytes);
 }
 
-void check_collective_input(const struct call *start, const struct data *data, uint64_t contents)
+void check_collective_buffer(const struct call *start, const char *side, const struct data *data,
+                             uint64_t contents)
 {
     if (check_contents(data) == contents || !finding_is_new(FOUND_BUFFER_CHANGED, start))
         return;
-    finding_print("the send buffer of %s changed before the collective completed. Wait for the "
+    finding_print("the %s buffer of %s changed before the collective completed. Wait for the "
                   "request before writing to it",
-                  call_describe(start).text);
+                  side, call_describe(start).text);
 }
 
 void check_unreceived(const struct event *message)

@@ -9,8 +9,9 @@ void check_signature(const struct event *message, uint64_t sent_signature);
 
 void check_event(enum event_kind kind, const struct event *event);
 
-/* Finds that the send buffer of a collective no longer has these `contents`. */
-void check_collective_input(const struct call *start, const struct data *data, uint64_t contents);
+/* Finds that the "send" or "receive" buffer of a collective no longer has these `contents`. */
+void check_collective_buffer(const struct call *start, const char *side, const struct data *data,
+                             uint64_t contents);
 
 /* At MPI_Finalize: a message that nobody received; the sends and receives that never completed. */
 void check_unreceived(const struct event *message);

@@ -63,6 +63,20 @@ static void lost_request(void)
     MPI_Wait(&request, IGNORE);
 }
 
+/* Rank 0 changes its buffer before the other rank has come. */
+static void changed_in_place(void)
+{
+    MPI_Request request;
+    if (rank == 1)
+        MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, IGNORE);
+    MPI_Iallreduce(MPI_IN_PLACE, table, 4, MPI_INT, MPI_SUM, WORLD, &request); /* in_place */
+    if (rank == 0)
+        table[2]++;
+    if (rank == 0)
+        MPI_Send(NULL, 0, MPI_INT, 1, 0, WORLD);
+    MPI_Wait(&request, IGNORE);
+}
+
 static void changed_in_epoch(void)
 {
     MPI_Win win = window_open();
@@ -194,6 +208,7 @@ int main(int argc, char **argv)
                                                 {SCENARIO(unmapped), 0},
                                                 {SCENARIO(returned), 0},
                                                 {SCENARIO(lost_request), 0},
+                                                {SCENARIO(changed_in_place), 0},
                                                 {SCENARIO(changed_in_epoch), 0},
                                                 {SCENARIO(conflict_in_fence), 0},
                                                 {SCENARIO(conflict_in_exposure), 0},

@@ -38,6 +38,10 @@ def test_lost_request():
     finds("lost_request", "1 request was still active at MPI_Finalize")
 
 
+def test_changed_in_place():
+    finds("changed_in_place", f"0: check: the receive buffer of MPI_Iallreduce {at('in_place')}")
+
+
 def test_changed_in_epoch():
     finds(
         "changed_in_epoch",
