@@ -1,11 +1,13 @@
 /* Starting and ending MPI, in the world model and with sessions.
  *
- * Finalizing a session never waits for another rank. It leaves the engine running, so that frames
- * still go out and another session costs nothing; the engine is then stopped at exit. */
+ * Finalizing a session waits for another rank only to complete what is pending. It leaves the
+ * engine running, so that peers get their answers and another session costs nothing; the engine is
+ * then stopped at exit. */
 #include "api/runtime.h"
 
 #include "api/buffered.h"
 #include "api/call.h"
+#include "api/ending.h"
 #include "api_calls.h"
 #include "base/settings.h"
 #include "boot/boot.h"
@@ -171,8 +173,11 @@ int api_finalize(void)
     for (size_t i = 0; i < COUNT_OF(predefined) && error == MPI_SUCCESS; i++)
         error = call_blame(&predefined[i]->target,
                            attributes_delete_all(comm_attributes(predefined[i])));
+    struct comm_ending ending = ending_begin_all(NULL);
     runtime_detach_buffers(NULL);
+    ending_flush(&ending);
     job_close();
+    ending_finish(&ending);
     if (runtime.users == 1)
         engine_end();
     for (size_t i = 0; i < COUNT_OF(predefined); i++)

@@ -1,6 +1,7 @@
 /* Sessions and process sets. */
 #include "comm/session.h"
 #include "api/comm/arguments.h"
+#include "api/ending.h"
 #include "api/runtime.h"
 #include "api_calls.h"
 #include "boot/boot.h"
@@ -50,7 +51,10 @@ int api_session_finalize(MPI_Session *session)
     struct session *ending;
     TRY(HANDLE_ARGUMENT(HANDLE_SESSION, *session, "session", &ending));
     handle_free(ending->target.handle);
+    struct comm_ending comms = ending_begin_all(&ending->bsend);
     runtime_detach_buffers(&ending->bsend);
+    ending_settle_alone(&comms);
+    ending_finish(&comms);
     errhandler_release(ending->target.errhandler);
     info_free(ending->hints);
     free(ending);

@@ -25,6 +25,8 @@
 #define KIB ((int64_t)1024)
 #define MIB (1024 * KIB)
 enum { CACHE_LINE = 64 };
+/* For what different cores write. It is two lines, since processors fetch them in pairs. */
+#define APART _Alignas(2 * CACHE_LINE)
 
 /* These never return NULL: they end the job with a message. Release with free(). */
 void *memory_allocate(size_t bytes) __attribute__((malloc, returns_nonnull));

@@ -116,6 +116,14 @@ bool board_deserted(struct board *board, int descriptor, int slot)
            watched->state == RANK_ACTIVE && watched->programs == programs;
 }
 
+bool board_left(struct board *board, int descriptor, int slot, int programs)
+{
+    struct slot *watched = &board->slots[slot];
+    return watched->programs > programs ||
+           (watched->programs == programs && watched->state == RANK_FINALIZED &&
+            is_vacant(descriptor, slot) && watched->state == RANK_FINALIZED);
+}
+
 static void sleep_while(_Atomic uint32_t *word, uint32_t value, int64_t timeout)
 {
     struct timespec span = clock_span(timeout);

@@ -66,6 +66,9 @@ bool board_claim(int descriptor, int slot);
 /* Whether another process left the slot with MPI active, and is gone. */
 bool board_deserted(struct board *board, int descriptor, int slot);
 
+/* Whether another process finalized MPI in the slot, and is gone. `programs` is the caller's. */
+bool board_left(struct board *board, int descriptor, int slot, int programs);
+
 void board_barrier(struct board *board);
 
 /* Sleeps until the job is ending, for at most `timeout` if that is positive. */

@@ -61,6 +61,11 @@ void boot_set_active(bool active)
     boot.slot->state = active ? RANK_ACTIVE : RANK_FINALIZED;
 }
 
+bool boot_has_left(int local_rank)
+{
+    return board_left(boot.board, boot.board_descriptor, local_rank, boot.slot->programs);
+}
+
 uint64_t boot_job_id(void)
 {
     return boot.board->id + (uint64_t)boot.slot->programs;
@@ -96,7 +101,7 @@ int boot_local_rank_of(int rank)
 
 int boot_rank_of_local(int local_rank)
 {
-    return boot.board->slots[local_rank].rank;
+    return job.host_count == 1 ? local_rank : boot.board->slots[local_rank].rank;
 }
 
 const char *boot_host_name(int rank)

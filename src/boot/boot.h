@@ -25,6 +25,9 @@ void boot_start(void);
  * may go back and forth, since sessions can be opened again. */
 void boot_set_active(bool active);
 
+/* Whether another rank of this host has finalized MPI and exited. It may cost a system call. */
+bool boot_has_left(int local_rank);
+
 /* Ends the whole job. The caller has already said why. */
 _Noreturn void boot_abort(int status);
 

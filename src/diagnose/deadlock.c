@@ -79,7 +79,7 @@ static bool is_stuck(void)
     int blocked = 0;
     LIST_EACH (link, &engine.waits) {
         struct wait *wait = CONTAINER_OF(link, struct wait, link);
-        if (wait->done(wait))
+        if (wait_is_over(wait))
             return false;
         struct blocker blocker = blocker_of_wait(wait);
         note_if_moving(&blocker, &moving);
@@ -87,8 +87,8 @@ static bool is_stuck(void)
     }
     pending_requests_each(note_if_moving, &moving);
     handle_each(HANDLE_TRANSFER, note_transfer, &moving);
-    for (int rank = 0; rank < peers.capacity; rank++)
-        moving |= peers.by_rank[rank] && peers.by_rank[rank]->raw;
+    TABLE_EACH (entry, &endpoints.by_process)
+        moving |= ((struct endpoint *)entry->value)->raw != NULL;
     return !moving && !(engine.threads_multiple && more_threads_than(blocked));
 }
 

@@ -119,7 +119,7 @@ static void gather_take(struct gather *gather, int rank, const struct answer_fra
     *inbox = (struct inbox){0};
     if (frame->ends_answer && --gather->unanswered == 0) {
         gather_end(gather);
-        frames.enough = true;
+        engine.posts++;
         if (gather->done)
             gather->done(gather);
     }
@@ -131,7 +131,7 @@ static void on_answer(struct endpoint *from, const void *frame, size_t bytes)
     LIST_EACH (link, &gathers) {
         struct gather *gather = CONTAINER_OF(link, struct gather, link);
         if (gather->serial == answer->serial) {
-            gather_take(gather, from->rank, answer, bytes - sizeof *answer);
+            gather_take(gather, from->process, answer, bytes - sizeof *answer);
             return;
         }
     }

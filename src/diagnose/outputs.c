@@ -121,7 +121,7 @@ static void on_save_or_saved(struct endpoint *from, const void *frame, size_t by
     static bool asked;
     (void)from, (void)bytes;
     if (*(const uint8_t *)frame == FRAME_SAVED) {
-        saving.acknowledged = frames.enough = true;
+        saving.acknowledged = true;
     } else if (!asked) {
         asked = true;
         outputs_save(ENDING_ABORTED, tell_all_saved);

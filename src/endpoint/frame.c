@@ -1,7 +1,7 @@
 #include "endpoint/frame.h"
 
 #include "base/error.h"
-#include "boot/boot.h"
+#include "process/process.h"
 
 struct frames frames;
 THREAD_LOCAL bool thread_idle;
@@ -31,6 +31,6 @@ SHORT_PATH void frame_deliver(struct endpoint *from, const void *frame, size_t b
 
 void frame_refuse(const struct endpoint *from, const char *what)
 {
-    fatal("rank %d on %s sent %s; do all ranks run the same version of Weir?", from->rank,
-          boot_host_name(from->rank), what);
+    fatal("%s sent %s; do all ranks run the same version of Weir?", process_name(from->process),
+          what);
 }

@@ -10,7 +10,7 @@ enum {
     FRAMES_RMA = 32,
     FRAMES_FILE = 52,
     FRAMES_DIAGNOSIS = 56, /* left out of `sent` and `handled`, and not counted as activity */
-    FRAME_KINDS = 64
+    FRAME_KINDS = 72
 };
 
 /* The frame is valid until the handler returns. A handler may send, but must not wait or poll. */
@@ -18,9 +18,6 @@ typedef void frame_handler(struct endpoint *from, const void *frame, size_t byte
 
 extern struct frames {
     uint64_t sent, handled;
-    bool enough; /* what a blocked call waits for has happened: later frames can stay where they are
-                  */
-    bool more_follows; /* during a commit(): raw bytes or another frame come at once after it */
 } frames;
 
 /* Frames of this kind shorter than `least_bytes` are refused before the handler sees them. */

@@ -1,24 +1,20 @@
 #include "endpoint/outbox.h"
 
 #include "endpoint/frame.h"
+#include "endpoint/presence.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 struct outboxes outboxes;
 
-SHORT_PATH void *frame_reserve(struct endpoint *to, size_t bytes)
-{
-    return to->transport->reserve(to, bytes);
-}
-
-SHORT_PATH void frame_commit_quietly(struct endpoint *to, size_t bytes)
+void frame_commit_quietly(struct endpoint *to, size_t bytes, bool more_follows)
 {
     frames.sent++;
     outboxes.writes++;
-    to->transport->commit(to, bytes);
-    if (to->transport->before_sleep)
-        outboxes.on_output_kept();
+    to->transport->commit(to, bytes, more_follows);
+    if (to->transport->keeps_output)
+        attention_request();
 }
 
 void frame_commit(struct endpoint *to, const void *frame, size_t bytes)
@@ -27,7 +23,7 @@ void frame_commit(struct endpoint *to, const void *frame, size_t bytes)
     if (!uncounted)
         idleness_end();
     to->urgent = true;
-    frame_commit_quietly(to, bytes);
+    frame_commit_quietly(to, bytes, false);
     frames.sent -= uncounted;
 }
 
@@ -36,13 +32,12 @@ static void parcel_queue(struct endpoint *to, struct parcel *parcel)
     if (list_empty(&to->outbox))
         list_append(&outboxes.backlog, &to->backlog_link);
     list_append(&to->outbox, &parcel->link);
-    if (outboxes.on_output_kept)
-        outboxes.on_output_kept();
+    attention_request();
 }
 
 void outbox_post(struct endpoint *to, struct parcel *parcel)
 {
-    if (!list_empty(&to->outbox) || !parcel->write(parcel, to))
+    if (!endpoint_ended(to) && (!list_empty(&to->outbox) || !parcel->write(parcel, to)))
         parcel_queue(to, parcel);
     else if (parcel->written)
         parcel->written(parcel);
@@ -52,7 +47,7 @@ static void outbox_drain(struct endpoint *to)
 {
     for (bool last = false; !last;) {
         struct parcel *parcel = CONTAINER_OF(to->outbox.first, struct parcel, link);
-        if (!parcel->write(parcel, to))
+        if (!endpoint_ended(to) && !parcel->write(parcel, to))
             return;
         list_remove(&to->outbox, &parcel->link);
         last = list_empty(&to->outbox);
@@ -61,6 +56,12 @@ static void outbox_drain(struct endpoint *to)
         if (parcel->written)
             parcel->written(parcel);
     }
+}
+
+void outbox_drop(struct endpoint *to)
+{
+    if (!list_empty(&to->outbox))
+        outbox_drain(to);
 }
 
 bool outbox_poll(void)
@@ -95,6 +96,8 @@ void frame_send(struct endpoint *to, const void *header, size_t header_bytes, co
                 size_t payload_bytes)
 {
     size_t bytes = header_bytes + payload_bytes;
+    if (endpoint_ended(to))
+        return;
     char *frame = list_empty(&to->outbox) ? frame_reserve(to, bytes) : NULL;
     bool now = frame;
     if (!now) {

@@ -17,6 +17,7 @@ void task_post(struct task *task)
     task->posted = true;
     list_append(&engine.tasks, &task->link);
     engine.tasks_posted++;
+    engine.posts++;
 }
 
 void task_cancel(struct task *task)
@@ -26,6 +27,34 @@ void task_cancel(struct task *task)
     task->posted = false;
     list_remove(&engine.tasks, &task->link);
     engine.tasks_posted--;
+}
+
+void late_task_post(struct late_task *late)
+{
+    if (late->due)
+        return;
+    late->due = clock_now() + MILLISECOND;
+    list_append(&engine.late_tasks, &late->link);
+}
+
+void late_task_cancel(struct late_task *late)
+{
+    if (late->due)
+        list_remove(&engine.late_tasks, &late->link);
+    late->due = 0;
+    task_cancel(&late->task);
+}
+
+bool engine_tick(int64_t now)
+{
+    while (!list_empty(&engine.late_tasks)) {
+        struct late_task *late = CONTAINER_OF(engine.late_tasks.first, struct late_task, link);
+        if (late->due > now)
+            break;
+        late_task_cancel(late);
+        task_post(&late->task);
+    }
+    return transports_nudge(now) || !list_empty(&engine.late_tasks) || engine.tasks_posted;
 }
 
 static struct task *task_next(void)
@@ -57,46 +86,43 @@ bool tasks_run(void)
 
 static void movement_note(void)
 {
-    if (unlikely(engine_lock_state.on_release))
+    if (unlikely(engine_lock_state.sleepers))
         sleepers_wake();
 }
 
-inline bool engine_take_in(void)
+/* A task that a handler posts comes before further frames: it may post their receives. */
+ALWAYS_INLINE bool take_in(const bool *flag)
 {
+    static const bool never = false;
     uint64_t before = frames.handled + frames.sent;
-    frames.enough = false;
-    if (!transports_poll())
+    if (!transports_poll(&(struct intake){flag ? flag : &never, &engine.posts, engine.posts}))
         return false;
     engine.activity += frames.handled + frames.sent - before;
+    engine.last_to_take_in = &current_call;
     movement_note();
     return true;
 }
 
-bool engine_progress(void)
+bool engine_take_in(void)
+{
+    return take_in(NULL);
+}
+
+bool engine_progress(const bool *flag)
 {
     if (thread_role != THREAD_HELPER) /* Relaxed: the helper only asks whether it changes. */
         atomic_store_explicit(&engine.rounds,
                               atomic_load_explicit(&engine.rounds, memory_order_relaxed) + 1,
                               memory_order_relaxed);
-    /* If a task finishes what the caller waits for, the frames behind that can wait. */
-    frames.enough = false;
-    if (likely(!engine.tasks_posted) || !tasks_run())
-        return engine_take_in();
-    movement_note();
-    if (!frames.enough)
-        engine_take_in();
-    return true;
+    bool ran = unlikely(engine.tasks_posted) && tasks_run();
+    if (ran)
+        movement_note();
+    return (ran && flag && *flag) || take_in(flag) || ran;
 }
 
-static bool deferring_allowed(void)
+bool engine_has_work(void)
 {
-    return settings.progress == PROGRESS_AUTO && helper_keep_ticking();
-}
-
-static void kept_output_note(void)
-{
-    if (thread_role != THREAD_HELPER && !sleep_watched())
-        helper_keep_ticking();
+    return engine.operations || engine.tasks_posted || !list_empty(&outboxes.backlog);
 }
 
 void engine_start(void)
@@ -105,8 +131,6 @@ void engine_start(void)
     if (!started) {
         started = true;
         lock_favour_this_thread();
-        transport_may_defer = deferring_allowed;
-        outboxes.on_output_kept = kept_output_note;
         transports_start();
     }
     transports_set_closing(false);
@@ -117,6 +141,12 @@ void engine_start(void)
 void engine_begin_closing(void)
 {
     transports_set_closing(true);
+}
+
+static bool flushed(struct wait *wait)
+{
+    (void)wait;
+    return transports_flushed();
 }
 
 static bool drained(struct wait *wait)
@@ -131,8 +161,14 @@ static void drain_blocker(struct wait *wait, struct blocker *blocker)
     blocker->cause = CAUSE_TRANSPORT_FULL;
 }
 
+void engine_flush(void)
+{
+    engine_wait(&(struct wait){.done = flushed, .blocker = drain_blocker, .unannounced = true});
+}
+
 void engine_stop(void)
 {
     engine_wait(&(struct wait){.done = drained, .blocker = drain_blocker, .unannounced = true});
+    transports_stop_reading();
     helper_stop();
 }

@@ -1,15 +1,11 @@
-/* The helper thread: makes progress while the program is outside MPI.
+/* The helper thread, which others call the progress thread: it makes progress while the program is
+ * outside MPI.
  *
  * It runs when a peer rings its bell, and on a slow tick while operations are pending or a network
  * needs watching. With nothing to look after it parks, and costs nothing. */
 #pragma once
 
-#include <stdbool.h>
-
 void helper_start(void);
 
 /* Gives up the lock while it waits for the thread to end. */
 void helper_stop(void);
-
-/* Has the helper tick from now on, if there is one. */
-bool helper_keep_ticking(void);

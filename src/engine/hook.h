@@ -7,6 +7,8 @@
 enum hook_point {
     HOOK_BEFORE_ARMING,  /* a wait has found nothing, and has not yet armed its bell */
     HOOK_BEFORE_SLEEP,   /* it has armed the bell, looked again and unlocked */
+    HOOK_AFTER_SLEEP,    /* it has been woken, and has not yet locked */
+    HOOK_YIELDING,       /* a wait has unlocked and yielded its core */
     HOOK_AFTER_BARRING,  /* another thread has barred the favoured one, but not yet waited for it */
     HOOK_HELPER_PARKING, /* the helper has decided to park and has unlocked */
 };

@@ -1,7 +1,9 @@
 #include "engine/lock.h"
 
 #include "base/clock.h"
+#include "base/processor.h"
 #include "engine/hook.h"
+#include "engine/sleep.h"
 
 #include <linux/membarrier.h>
 #include <pthread.h>
@@ -33,18 +35,44 @@ static void bias_suspend(void)
         nanosleep(&(struct timespec){0, 20 * MILLISECOND}, NULL);
         biased = false;
     }
+    atomic_fetch_add_explicit(&state->waiting, 1, memory_order_relaxed);
     hook_reach(HOOK_AFTER_BARRING);
     /* Acquire: pairs with the release in engine_unlock(). */
     while (atomic_load_explicit(&state->inside, memory_order_acquire))
         nanosleep(&(struct timespec){0, 10 * MICROSECOND}, NULL);
+    atomic_fetch_sub_explicit(&state->waiting, 1, memory_order_relaxed);
+}
+
+/* All the library's state follows the lock from core to core, which costs as much as hundreds of
+ * calls. So a thread that finds the lock taken leaves its holder alone for a few microseconds at a
+ * time, unless that steps aside. The counts are relaxed, since they are only hints. */
+OUT_OF_LINE static void mutex_contend(void)
+{
+    enum { TRIES = 6 };
+    bool taken = false;
+    atomic_fetch_add_explicit(&state->waiting, 1, memory_order_relaxed);
+    for (int tries = 0; tries < TRIES && !taken; tries++) {
+        unsigned offers = atomic_load_explicit(&state->offers, memory_order_relaxed);
+        int64_t until = clock_now() + 8 * MICROSECOND;
+        while (atomic_load_explicit(&state->offers, memory_order_relaxed) == offers &&
+               clock_now() < until)
+            processor_pause();
+        taken = pthread_mutex_trylock(&mutex) == 0;
+    }
+    if (!taken) {
+        atomic_fetch_add_explicit(&state->blocked, 1, memory_order_relaxed);
+        pthread_mutex_lock(&mutex);
+        atomic_fetch_sub_explicit(&state->blocked, 1, memory_order_relaxed);
+    }
+    atomic_fetch_sub_explicit(&state->waiting, 1, memory_order_relaxed);
 }
 
 void lock_take_slowly(void)
 {
     if (thread_role == THREAD_FAVOURED) /* Release: as in engine_unlock(). */
         atomic_store_explicit(&state->inside, false, memory_order_release);
-    atomic_fetch_add_explicit(&state->waiting, 1, memory_order_relaxed);
-    pthread_mutex_lock(&mutex);
+    if (pthread_mutex_trylock(&mutex) != 0)
+        mutex_contend();
     if (thread_role == THREAD_FAVOURED) {
         if (!biased)
             thread_role = THREAD_OTHER;
@@ -53,8 +81,15 @@ void lock_take_slowly(void)
         /* The helper only borrows; a second thread of the program ends the bias for good. */
         biased &= thread_role == THREAD_HELPER;
     }
-    atomic_fetch_sub_explicit(&state->waiting, 1, memory_order_relaxed);
     state->by_mutex = true;
+}
+
+static void mutex_release(void)
+{
+    state->by_mutex = false;
+    if (biased) /* Release: pairs with the acquire in engine_lock(). */
+        atomic_store_explicit(&state->barred, false, memory_order_release);
+    pthread_mutex_unlock(&mutex);
 }
 
 void lock_release_quietly(void)
@@ -63,15 +98,17 @@ void lock_release_quietly(void)
         engine_unlock();
         return;
     }
-    state->by_mutex = false;
-    if (biased) /* Release: pairs with the acquire in engine_lock(). */
-        atomic_store_explicit(&state->barred, false, memory_order_release);
-    pthread_mutex_unlock(&mutex);
+    mutex_release();
+    if (lock_wanted())
+        atomic_fetch_add_explicit(&state->offers, 1, memory_order_relaxed);
 }
 
 void lock_release_slowly(void)
 {
-    if (state->on_release)
-        state->on_release();
-    lock_release_quietly();
+    if (state->sleepers)
+        sleepers_wake();
+    if (thread_role == THREAD_HELPER)
+        lock_release_quietly();
+    else
+        mutex_release();
 }

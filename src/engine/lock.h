@@ -12,9 +12,12 @@ extern THREAD_LOCAL enum thread_role thread_role;
 extern struct lock {
     _Atomic bool inside; /* the favoured thread has the lock, or is about to look at `barred` */
     _Atomic bool barred; /* the favoured thread must use the mutex */
-    _Atomic int waiting; /* threads that want the lock */
     bool by_mutex;       /* how the lock's holder took it */
-    void (*on_release)(void); /* set while a thread sleeps on what the holder may change */
+    bool guard_sleeps;   /* see sleep.h */
+    int sleepers;        /* threads that sleep on what the holder may change */
+    APART _Atomic int waiting; /* threads that want the lock */
+    _Atomic int blocked;       /* those of them that have given up spinning */
+    _Atomic unsigned offers;   /* changes when the holder steps aside for them */
 } engine_lock_state;
 
 void lock_take_slowly(void);
@@ -47,6 +50,12 @@ void lock_release_quietly(void);
 static inline bool lock_wanted(void)
 {
     return atomic_load_explicit(&engine_lock_state.waiting, memory_order_relaxed);
+}
+
+/* A holder that has work to do steps aside only for this, so that threads take long turns. */
+static inline bool lock_wanted_badly(void)
+{
+    return atomic_load_explicit(&engine_lock_state.blocked, memory_order_relaxed);
 }
 
 /* Biases the lock to this thread, which holds it, if the kernel allows membarrier. */

@@ -1,83 +1,130 @@
 #include "engine/sleep.h"
 
-#include "endpoint/outbox.h"
-#include "engine/helper.h"
 #include "engine/hook.h"
 #include "observe/counters.h"
-#include "transport/shm/bell.h"
 #include "transport/transports.h"
 
-static struct wait *watcher;
-static int followers;
-static _Atomic uint32_t wakings; /* changes under the lock; the followers' futex */
+/* A thread that sleeps until another thread of this process wakes it. */
+struct follower {
+    struct wait *wait;
+    struct link link;
+    _Atomic uint32_t woken; /* its futex. Relaxed: it is set, and acted on, under the lock */
+};
 
-bool sleep_watched(void)
+static struct wait *guard;
+static struct list with_flags, without_flags; /* of followers */
+static struct table by_flag;
+
+static void sleepers_count(int change)
 {
-    return watcher;
+    engine_lock_state.sleepers += change;
+}
+
+static void follower_wake(struct follower *follower)
+{
+    if (!atomic_exchange_explicit(&follower->woken, 1, memory_order_relaxed))
+        futex_wake(&follower->woken);
+}
+
+void sleeper_wake_for(const bool *flag)
+{
+    struct follower *follower = table_get(&by_flag, (uintptr_t)flag);
+    if (follower)
+        follower_wake(follower);
 }
 
 void sleepers_wake(void)
 {
-    if (!engine_lock_state.on_release)
-        return;
-    engine_lock_state.on_release = NULL;
-    if (watcher)
-        bell_ring(&segment.own->sleeper);
-    if (followers) {
-        atomic_fetch_add_explicit(&wakings, 1, memory_order_relaxed);
-        futex_wake(&wakings);
+    if (attention.watched && bell_armed(&attention.own->sleeper) && engine_lock_state.guard_sleeps)
+        bell_ring(&attention.own->sleeper);
+    LIST_EACH (link, &without_flags) {
+        struct follower *follower = CONTAINER_OF(link, struct follower, link);
+        if (!follower->wait->only_looks || follower->wait->done(follower->wait))
+            follower_wake(follower);
     }
 }
 
-static bool follow(int64_t timeout)
+static bool follow(struct wait *wait, int64_t timeout)
 {
-    uint32_t seen = atomic_load_explicit(&wakings, memory_order_relaxed);
-    followers++;
-    engine_lock_state.on_release = sleepers_wake;
+    struct follower self = {.wait = wait};
+    bool by_flag_alone = wait->flag && !table_get(&by_flag, (uintptr_t)wait->flag);
+    struct list *list = by_flag_alone ? &with_flags : &without_flags;
+    list_append(list, &self.link);
+    if (by_flag_alone)
+        table_put(&by_flag, (uintptr_t)wait->flag, &self);
+    sleepers_count(+1);
     lock_release_quietly();
-    futex_wait(&wakings, seen, timeout);
+    futex_wait(&self.woken, 0, timeout);
     engine_lock();
-    followers--;
-    return atomic_load_explicit(&wakings, memory_order_relaxed) != seen;
+    sleepers_count(-1);
+    if (by_flag_alone)
+        table_remove(&by_flag, (uintptr_t)wait->flag);
+    list_remove(list, &self.link);
+    return atomic_load_explicit(&self.woken, memory_order_relaxed);
 }
 
 static bool watch(struct wait *wait, int64_t timeout)
 {
-    struct bell *bell = &segment.own->sleeper;
+    struct bell *bell = &attention.own->sleeper;
+    attention.watched = true;
     if (!bell_armed(bell)) {
         hook_reach(HOOK_BEFORE_ARMING);
         bell_arm(bell);
         timeout = MIN(timeout, FIRST_SLEEP);
     }
     int descriptor;
-    if (engine_progress() || wait->done(wait) || !transports_before_sleep(&descriptor, &timeout))
+    if (engine_progress(wait->flag) || wait_is_over(wait) ||
+        !transports_before_sleep(&descriptor, &timeout))
         return true;
-    engine_lock_state.on_release = sleepers_wake;
+    sleepers_count(+1);
+    engine_lock_state.guard_sleeps = true;
     lock_release_quietly();
     hook_reach(HOOK_BEFORE_SLEEP);
     bell_wait(bell, descriptor, timeout);
+    hook_reach(HOOK_AFTER_SLEEP);
     engine_lock();
+    engine_lock_state.guard_sleeps = false;
+    sleepers_count(-1);
     return !bell_armed(bell);
 }
 
-bool sleep_once(struct wait *wait, int64_t timeout)
+static void watch_end(void)
+{
+    if (!attention.watched)
+        return;
+    attention.watched = false;
+    bell_disarm(&attention.own->sleeper);
+    if (engine_has_work() || transports.network)
+        helper_keep_ticking();
+}
+
+bool sleep_once(struct wait *wait, int64_t timeout, bool in_company)
 {
     struct call call = current_call;
+    bool stirred;
     counters.sleeps++;
-    if (!watcher)
-        watcher = wait;
-    bool stirred = watcher == wait ? watch(wait, timeout) : follow(timeout);
+    if (!guard)
+        guard = wait;
+    if (guard != wait) {
+        stirred = follow(wait, timeout);
+    } else if (in_company) {
+        watch_end();
+        stirred = follow(wait, MIN(timeout, FIRST_SLEEP));
+    } else {
+        stirred = watch(wait, timeout);
+    }
     current_call = call;
     return stirred;
 }
 
 void sleep_end(struct wait *wait)
 {
-    if (watcher != wait)
-        return;
-    watcher = NULL;
-    bell_disarm(&segment.own->sleeper);
-    sleepers_wake(); /* one of them watches next */
-    if (engine.operations || transports.network || !list_empty(&outboxes.backlog))
-        helper_keep_ticking();
+    if (guard == wait) {
+        guard = NULL;
+        watch_end();
+    }
+    /* Also if this thread was woken to become the guard, and now need not. */
+    struct link *next = without_flags.first ? without_flags.first : with_flags.first;
+    if (!guard && next)
+        follower_wake(CONTAINER_OF(next, struct follower, link));
 }

@@ -52,7 +52,7 @@ static void answer_arrived(struct endpoint *from, const void *frame, size_t byte
     (void)bytes;
     LIST_EACH (link, &questions) {
         struct pointer_query *question = CONTAINER_OF(link, struct pointer_query, link);
-        if (question->keeper == from->rank) {
+        if (question->keeper == from->process) {
             question->answer = ((const struct pointer_frame *)frame)->etypes;
             question->answered = true;
             list_remove(&questions, link);

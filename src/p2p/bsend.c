@@ -200,7 +200,7 @@ static int room_find(struct bsend_buffer *buffer, int64_t bytes, struct link **a
     *after = NULL;
     if (buffer->bytes < 0 || gap_find(buffer, bytes + MESSAGE_OVERHEAD, after))
         return MPI_SUCCESS;
-    while (engine_progress() && !gap_find(buffer, bytes + MESSAGE_OVERHEAD, after))
+    while (engine_progress(NULL) && !gap_find(buffer, bytes + MESSAGE_OVERHEAD, after))
         continue;
     if (gap_find(buffer, bytes + MESSAGE_OVERHEAD, after))
         return MPI_SUCCESS;

@@ -1,5 +1,6 @@
-/* Cancelling a send. One that has left is named by its number, and the receiver's answer tells
- * whether it was still among the early arrivals. */
+/* Messages that are never received. A cancellation names one that has left by its number, and the
+ * receiver's answer tells whether it was still among the early arrivals. One that its receiver has
+ * discarded, because the communicator was freed there, counts as cancelled too. */
 #pragma once
 
 #include "p2p/request.h"

@@ -1,17 +1,22 @@
-/* All that the protocol keeps for one connected peer. */
+/* All that the protocol keeps for one endpoint. It goes when the endpoint ends. */
 #pragma once
 
-#include "endpoint/transport.h"
+#include "endpoint/endpoint.h"
 
 struct flow {
-    /* As its sender: held.c. */
+    /* As its sender. */
     int64_t credit;
     uint64_t sent;        /* messages */
     struct list holdings; /* one for each context in which sends are held */
-    bool requested;       /* a request for credit is unanswered */
-    struct pace *pace;
+    struct table holdings_by_context;
+    bool requested;                /* a request for credit is unanswered */
+    uint8_t held_unpolled;         /* counts held sends, so that every few poll */
+    uint8_t prompt_matches;        /* see bulk/ahead.h */
+    struct list sends;             /* that are not done */
+    struct copy_paths *copy_paths; /* see bulk/choice.c */
+    uint64_t flushed;              /* how many messages it has said that it has */
 
-    /* As its receiver: credit.c, ask.c, transfer.c. */
+    /* As its receiver. */
     int64_t lent; /* in its hands, or on the way there or back */
     int64_t window;
     uint64_t arrived; /* messages */
@@ -19,14 +24,18 @@ struct flow {
     bool refused, borrower, recalled;
     struct link waiting_link, borrower_link;
     struct list holders;
+    struct list transfers;
     struct transfer *following; /* takes the data of TICKET_FOLLOWS */
 
-    struct endpoint *peer;
+    struct endpoint *endpoint;
 };
 
-COLD struct flow *flow_open(struct endpoint *peer);
+void flows_start(void);
 
-static inline struct flow *flow_of(struct endpoint *peer)
+/* The endpoint must not have ended. */
+COLD struct flow *flow_open(struct endpoint *endpoint);
+
+static inline struct flow *flow_of(struct endpoint *endpoint)
 {
-    return likely(peer->flow) ? peer->flow : flow_open(peer);
+    return likely(endpoint->flow) ? endpoint->flow : flow_open(endpoint);
 }

@@ -1,4 +1,4 @@
-/* Sends and receives between job ranks, for communicators, collectives and everything else that
+/* Sends and receives between processes, for communicators, collectives and everything else that
  * needs matched messages. All of it obeys the eager limit and the early-arrival budget. */
 #pragma once
 
@@ -17,13 +17,20 @@ enum { CONTEXT_USES = 4 };
 
 struct context *context_open(uint64_t id);
 
-/* Discards what was never received. The context lives on while operations use it. */
+/* No more receives will be posted, so what none of them matches is discarded. */
+void context_seal(struct context *context);
+
+/* Seals it. The context lives on while operations use it. */
 void context_close(struct context *context);
+
+/* MPI_Ibarrier has given the program this handle, on the communicator that `context` carries the
+ * program's messages for. See match/round.h. */
+void context_note_barrier(struct context *context, uint32_t request);
 
 /* The other end of a message. */
 struct route {
     struct context *context;
-    int peer;   /* its job rank; ANY in a wildcard receive */
+    int peer;   /* its process; ANY in a wildcard receive */
     int source; /* the sender's rank in the communicator, ours when sending; or ANY */
     int tag;    /* 0 to TAG_LIMIT, or ANY in a receive */
 };
@@ -56,6 +63,13 @@ static inline void recorded_operations_begin(void)
 /* Visits the envelope of each stored early arrival, oldest first within a context. */
 void p2p_each_early_arrival(void (*visit)(const struct event *message, void *argument),
                             void *argument);
+
+/* Whether someone observes the steps of each request. The report does not: it needs only what the
+ * short paths, which make no request, tell it as well. */
+static inline bool requests_observed(void)
+{
+    return events_wanted & ~(1U << EVENT_MESSAGE_SENT | 1U << EVENT_TRANSFER_BEGIN);
+}
 
 /* What observers are told that filling or emptying this buffer is. */
 static inline enum work work_of_moving(const struct data *data)

@@ -1,14 +1,13 @@
 #include "p2p/receive.h"
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/pool.h"
-#include "boot/boot.h"
 #include "observe/check.h"
-#include "p2p/ask.h"
-#include "p2p/credit.h"
-#include "p2p/transfer.h"
-#include "transport/shm/shm.h"
+#include "p2p/bulk/transfer.h"
+#include "p2p/credit/lender.h"
+#include "p2p/match/ask.h"
+#include "process/process.h"
+#include "transport/short.h"
 
 #define RECEIVE_EVENT(kind, receive)                                                               \
     do {                                                                                           \
@@ -45,52 +44,64 @@ COLD static void arrival_raise(enum event_kind kind, const struct arrival *arriv
     event_raise(kind, &message);
 }
 
-/* May free the context. */
+/* Afterwards, call context_collect() if the context is sealed. */
 ALWAYS_INLINE void posted_remove(struct context *context, struct receive *receive)
 {
     queue_remove(&context->posted, &receive->entry);
-    context->removals++;
+    if (unlikely(context->holders))
+        holders_note_gone(context, receive->entry.source, receive->entry.order);
     RECEIVE_EVENT(EVENT_REQUEST_REMOVE_POSTED, receive);
-    if (unlikely(context->closed))
-        context_collect(context);
 }
 
-ALWAYS_INLINE void match_note(struct receive *receive, const struct endpoint *from, int source,
-                              int tag, int64_t bytes)
+ALWAYS_INLINE void outcome_set(struct request *outcome, int source, int tag, int64_t bytes)
+{
+    outcome->has_envelope = true;
+    outcome->source = source;
+    outcome->tag = tag;
+    outcome->bytes = bytes;
+}
+
+ALWAYS_INLINE void receive_match(struct receive *receive, int process, int source, int tag,
+                                 int64_t bytes)
 {
     receive->state = RECEIVE_MATCHED;
-    receive->peer = from->rank;
+    receive->peer = process;
     receive->sent_bytes = bytes;
-    receive->request.has_envelope = true;
-    receive->request.source = source;
-    receive->request.tag = tag;
-    receive->request.bytes = MIN(bytes, receive->data.bytes);
-}
-
-static void receive_match(struct receive *receive, const struct endpoint *from, int source, int tag,
-                          int64_t bytes)
-{
-    match_note(receive, from, source, tag, bytes);
+    outcome_set(&receive->request, source, tag, MIN(bytes, receive->data.bytes));
     RECEIVE_EVENT(EVENT_TRANSFER_BEGIN, receive);
 }
 
-void receive_finish(struct receive *receive)
+SHORT_PATH void receive_finish(struct receive *receive)
 {
-    if (unlikely(receive->sent_bytes > receive->data.bytes) && !receive->claimant)
+    if (unlikely(receive->sent_bytes > receive->data.bytes) && !receive->claimant &&
+        !receive->request.error)
         receive->request.error = MPI_ERR_TRUNCATE;
     RECEIVE_EVENT(EVENT_TRANSFER_END, receive);
     RECEIVE_EVENT(EVENT_REQUEST_COMPLETE, receive);
     request_complete(&receive->request);
 }
 
+/* `from` may have ended, or be NULL because it has been forgotten. */
 static void receive_fetch(struct receive *receive, struct endpoint *from,
                           const struct ticket *ticket, bool prompt)
 {
+    if (unlikely(!from || endpoint_ended(from))) {
+        receive->request.error = MPI_ERR_PROC_ABORTED;
+        receive_finish(receive);
+        return;
+    }
     if (unlikely(ticket->flags & TICKET_SIGNED) && settings.check) {
         struct event message = event_of(receive, ticket->bytes);
-        check_signature(&message, ticket->note);
+        check_signature(&message, ticket->signature);
     }
     transfer_begin(from, ticket, receive, NULL, prompt);
+}
+
+/* A synchronous message that brought its payload needs only word of its match. */
+ALWAYS_INLINE void match_acknowledge(struct endpoint *from, const struct ticket *ticket)
+{
+    if (unlikely(ticket->flags & TICKET_SYNCHRONOUS) && from)
+        control_send(from, FRAME_FINISH_SEND, ticket->name, false, 0);
 }
 
 OUT_OF_LINE static void receive_from_arrival(struct receive *receive, struct arrival *arrival)
@@ -102,16 +113,16 @@ OUT_OF_LINE static void receive_from_arrival(struct receive *receive, struct arr
         receive_finish(receive);
         return;
     }
+    struct endpoint *from = ticket_awaits_match(ticket) ? endpoint_find(arrival->from) : NULL;
     if (!(ticket->flags & TICKET_PAID)) {
-        if (ticket->flags & TICKET_TIMED) /* time the copy, not our lateness */
-            ticket->note = (uint64_t)clock_now();
         if (arrival->transfer)
             transfer_redirect(arrival->transfer, receive);
         else
-            receive_fetch(receive, arrival->from, ticket, false);
+            receive_fetch(receive, from, ticket, false);
         arrival_free(arrival);
         return;
     }
+    match_acknowledge(from, ticket);
     struct transfer *transfer = arrival->transfer;
     int64_t here = MIN(transfer ? transfer->offset : ticket->bytes, receive->request.bytes);
     WORK(work_of_moving(&receive->data), receive->peer, here,
@@ -125,46 +136,118 @@ OUT_OF_LINE static void receive_from_arrival(struct receive *receive, struct arr
         receive_finish(receive);
 }
 
-static void receive_begin(struct receive *receive, struct context *context)
+static void receive_end_unmatched(struct receive *receive, int error)
+{
+    receive->request.error = error;
+    receive->request.cancelled = !error;
+    RECEIVE_EVENT(EVENT_REQUEST_COMPLETE, receive);
+    request_complete(&receive->request);
+}
+
+static bool process_has_failed(int process)
+{
+    const struct endpoint *endpoint = process == ANY ? NULL : endpoint_find(process);
+    return endpoint && endpoint->state == ENDPOINT_FAILED;
+}
+
+ALWAYS_INLINE void receive_post(struct receive *receive, struct context *context)
+{
+    receive->state = RECEIVE_POSTED;
+    queue_append(&context->posted, &receive->entry);
+}
+
+OUT_OF_LINE static void receive_begin_slowly(struct receive *receive, struct context *context)
 {
     struct queue_entry *entry = &receive->entry;
-    if (unlikely(context->probes))
-        probes_note_receive(context, entry->source, entry->tag);
+    if (unlikely(context->holders))
+        probes_clear_found(context, entry->source, entry->tag);
     RECEIVE_EVENT(EVENT_SEARCH_EARLY_BEGIN, receive);
     struct arrival *arrival =
         (struct arrival *)queue_find_envelope(&context->early, entry->source, entry->tag);
     RECEIVE_EVENT(EVENT_SEARCH_EARLY_END, receive);
     if (arrival) {
-        queue_remove(&context->early, &arrival->entry);
+        early_remove(context, arrival);
         RECEIVE_EVENT(EVENT_REQUEST_MATCH_EARLY, receive);
         if (EVENT_WANTED(EVENT_MESSAGE_REMOVE_EARLY))
             arrival_raise(EVENT_MESSAGE_REMOVE_EARLY, arrival);
         receive_from_arrival(receive, arrival);
-        return;
+    } else if (unlikely(endpoints.failed) && process_has_failed(receive->peer)) {
+        receive_end_unmatched(receive, MPI_ERR_PROC_ABORTED);
+    } else {
+        receive_post(receive, context);
+        RECEIVE_EVENT(EVENT_REQUEST_INSERT_POSTED, receive);
+        if (unlikely(context->holders))
+            holders_note_wanted(context, receive->peer, entry->tag, entry->order);
     }
-    receive->state = RECEIVE_POSTED;
-    queue_append(&context->posted, entry);
-    RECEIVE_EVENT(EVENT_REQUEST_INSERT_POSTED, receive);
-    if (unlikely(context->holder_count))
-        holders_rouse(context, receive->peer);
+}
+
+/* Whether a new receive has nothing to search, and nobody to tell. */
+ALWAYS_INLINE bool context_is_plain(const struct context *context)
+{
+    return !queue_first(&context->early) && !context->holders && !requests_observed() &&
+           !endpoints.failed;
+}
+
+ALWAYS_INLINE void receive_begin(struct receive *receive, struct context *context)
+{
+    if (likely(context_is_plain(context)))
+        receive_post(receive, context);
+    else
+        receive_begin_slowly(receive, context);
+}
+
+struct failure {
+    int process;
+    struct list receives;
+};
+
+static void receives_withdraw(struct context *context, void *argument)
+{
+    struct failure *failure = argument;
+    LIST_EACH_SAFE (link, &context->posted.entries) {
+        struct receive *receive = receive_of((struct queue_entry *)link);
+        if (receive->peer == failure->process) {
+            posted_remove(context, receive);
+            list_append(&failure->receives, link);
+        }
+    }
+}
+
+void receives_fail_from(int process)
+{
+    struct failure failure = {.process = process};
+    context_each(receives_withdraw, &failure);
+    for (struct link *link; (link = list_pop(&failure.receives));) {
+        struct receive *receive = receive_of((struct queue_entry *)link);
+        struct context *context = context_find(receive->context);
+        receive_end_unmatched(receive, MPI_ERR_PROC_ABORTED);
+        if (context)
+            context_collect(context);
+    }
+}
+
+ALWAYS_INLINE struct receive *posted_find(struct context *context, const struct envelope *envelope)
+{
+    return likely(context)
+               ? receive_of(queue_find_pattern(&context->posted, envelope->source, envelope->tag))
+               : NULL;
 }
 
 COLD static struct receive *posted_find_observed(struct context *context, struct endpoint *from,
                                                  const struct envelope *envelope,
                                                  const struct ticket *ticket)
 {
-    struct event message = {.context = context->id,
-                            .peer = from->rank,
+    struct event message = {.context = envelope->context,
+                            .peer = from->process,
                             .tag = envelope->tag,
                             .bytes = ticket->bytes,
                             .protocol =
-                                ticket->flags & TICKET_PAID ? PROTOCOL_EAGER : PROTOCOL_RENDEZVOUS};
+                                ticket_awaits_match(ticket) ? PROTOCOL_RENDEZVOUS : PROTOCOL_EAGER};
     if (envelope->kind == FRAME_OFFER)
         message.protocol = PROTOCOL_HELD;
     event_raise(EVENT_MESSAGE_ARRIVED, &message);
     event_raise(EVENT_SEARCH_POSTED_BEGIN, &message);
-    struct receive *receive =
-        receive_of(queue_find_pattern(&context->posted, envelope->source, envelope->tag));
+    struct receive *receive = posted_find(context, envelope);
     event_raise(EVENT_SEARCH_POSTED_END, &message);
     message.request = receive;
     if (receive)
@@ -172,46 +255,64 @@ COLD static struct receive *posted_find_observed(struct context *context, struct
     return receive;
 }
 
-/* Any message. `payload` is NULL unless it came in the same frame. An offer costs nothing. */
-OUT_OF_LINE static void message_arrive(struct context *context, struct endpoint *from,
-                                       const struct envelope *envelope, const struct ticket *ticket,
-                                       const void *payload, int64_t cost)
+/* A message that no receive wants yet, or only a matched probe. */
+OUT_OF_LINE static void message_store(struct context *context, struct endpoint *from,
+                                      const struct envelope *envelope, struct ticket ticket,
+                                      const void *payload, int64_t cost, struct receive *claim)
+{
+    if (envelope->tag < 0 || cost > from->flow->lent)
+        frame_refuse(from, "a message with a negative tag, or without credit");
+    struct arrival *arrival = arrival_new(from, envelope, &ticket, cost);
+    if (payload && arrival->runs)
+        cursor_write(&(struct run_cursor){arrival->runs, 0}, payload, ticket.bytes);
+    else if (payload)
+        bytes_copy(arrival->payload, payload, ticket.bytes);
+    else if (ticket.flags & (TICKET_PAID | TICKET_FOLLOWS))
+        transfer_begin(from, &ticket, NULL, arrival, false);
+    if (claim)
+        receive_from_arrival(claim, arrival);
+    else
+        early_keep(context, arrival);
+}
+
+/* Takes a payload out of its frame, with or without a request. */
+ALWAYS_INLINE void eager_land(const struct data *data, int process, const void *payload,
+                              int64_t bytes)
+{
+    WORK(work_of_moving(data), process, bytes, data_unpack(data, 0, payload, bytes));
+}
+
+/* Every message comes through here. `payload` is NULL unless it came in the same frame. An offer
+ * costs nothing. */
+ALWAYS_INLINE void message_arrive(struct context *context, struct endpoint *from,
+                                  const struct envelope *envelope, const struct ticket *ticket,
+                                  const void *payload, int64_t cost)
 {
     struct flow *flow = flow_of(from);
-    if (envelope->tag < 0 || cost > flow->lent)
-        frame_refuse(from, "a message with a negative tag, or without credit");
     struct receive *receive =
         EVENT_WANTED(EVENT_MESSAGE_ARRIVED)
-            ? posted_find_observed(context, from, envelope, ticket)
-            : receive_of(queue_find_pattern(&context->posted, envelope->source, envelope->tag));
-    if (receive)
+            ? posted_find_observed(context, from, envelope,
+                                   &(struct ticket){ticket->bytes, .flags = ticket->flags})
+            : posted_find(context, envelope);
+    if (likely(receive))
         posted_remove(context, receive);
-    if (receive && !receive->claimant) {
-        receive_match(receive, from, envelope->source, envelope->tag, ticket->bytes);
+    if (unlikely(!receive || receive->claimant)) {
+        message_store(context, from, envelope, *ticket, payload, cost, receive);
+    } else {
+        receive_match(receive, from->process, envelope->source, envelope->tag, ticket->bytes);
         if (payload) {
-            WORK(work_of_moving(&receive->data), from->rank, receive->request.bytes,
-                 data_unpack(&receive->data, 0, payload, receive->request.bytes));
+            match_acknowledge(from, ticket);
+            eager_land(&receive->data, from->process, payload, receive->request.bytes);
             RECEIVE_EVENT(EVENT_TRANSFER_CONTINUE, receive);
             receive_finish(receive);
         } else {
+            context->transfers++; /* keeps the context, should the transfer end at once */
             receive_fetch(receive, from, ticket, cost > 0);
-        }
-    } else {
-        struct arrival *arrival = arrival_new(from, envelope, ticket, cost);
-        if (payload && arrival->runs)
-            cursor_write(&(struct run_cursor){arrival->runs, 0}, payload, ticket->bytes);
-        else if (payload)
-            bytes_copy(arrival->payload, payload, ticket->bytes);
-        else if (ticket->flags & (TICKET_PAID | TICKET_FOLLOWS))
-            transfer_begin(from, ticket, NULL, arrival, false);
-        if (receive) {
-            receive_from_arrival(receive, arrival);
-        } else {
-            queue_append(&context->early, &arrival->entry);
-            if (EVENT_WANTED(EVENT_MESSAGE_INSERT_EARLY))
-                arrival_raise(EVENT_MESSAGE_INSERT_EARLY, arrival);
+            context->transfers--;
         }
     }
+    if (likely(receive) && unlikely(context->sealed))
+        context_collect(context);
     if (cost)
         credit_spent(flow, cost);
 }
@@ -219,44 +320,45 @@ OUT_OF_LINE static void message_arrive(struct context *context, struct endpoint 
 static void on_eager(struct endpoint *from, const void *frame, size_t frame_bytes)
 {
     const struct envelope *envelope = frame;
-    int64_t bytes = (int64_t)(frame_bytes - sizeof *envelope);
-    struct context *context = context_find(envelope->context);
-    struct receive *receive =
-        receive_of(queue_find_pattern(&context->posted, envelope->source, envelope->tag));
-    struct flow *flow = from->flow;
-    if (unlikely(!receive || receive->claimant || bytes > receive->data.bytes || context->closed ||
-                 observing || !flow)) {
-        message_arrive(context, from, envelope, &(struct ticket){bytes, .flags = TICKET_PAID},
-                       envelope + 1, message_cost(bytes));
-        return;
-    }
-    /* What message_arrive() would do, in the plainest case. */
-    match_note(receive, from, envelope->source, envelope->tag, bytes);
-    data_unpack(&receive->data, 0, envelope + 1, bytes);
-    queue_remove(&context->posted, &receive->entry);
-    context->removals++;
-    request_complete(&receive->request);
-    credit_spent(flow, message_cost(bytes));
+    struct ticket ticket = {(int64_t)(frame_bytes - sizeof *envelope), .flags = TICKET_PAID};
+    message_arrive(context_find(envelope->context), from, envelope, &ticket, envelope + 1,
+                   message_cost(ticket.bytes));
 }
 
-static void on_announce(struct endpoint *from, const void *frame, size_t bytes)
+OUT_OF_LINE static void ticket_arrive(struct context *context, struct endpoint *from,
+                                      const struct envelope *envelope, const struct ticket *ticket,
+                                      const void *payload, int64_t cost)
+{
+    message_arrive(context, from, envelope, ticket, payload, cost);
+}
+
+static void on_eager_synchronous(struct endpoint *from, const void *frame, size_t frame_bytes)
+{
+    const struct synchronous_envelope *header = frame;
+    struct ticket ticket = {(int64_t)(frame_bytes - sizeof *header), header->name,
+                            .flags = TICKET_PAID | TICKET_SYNCHRONOUS,
+                            .round = (uint16_t)header->round};
+    ticket_arrive(context_find(header->envelope.context), from, &header->envelope, &ticket,
+                  header + 1, message_cost(ticket.bytes));
+}
+
+static void on_rts(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
-    const struct announcement *announcement = frame;
-    const struct ticket *ticket = &announcement->ticket;
+    const struct rts *rts = frame;
+    const struct ticket *ticket = &rts->ticket;
     bool paid = ticket->flags & TICKET_PAID;
     bool comes_now = ticket->flags & (TICKET_PAID | TICKET_FOLLOWS);
     if (ticket->bytes < (comes_now ? ARRIVAL_INLINE_BYTES + 1 : 0) || flow_of(from)->following ||
-        (paid && ticket->bytes > from->flow->lent))
-        frame_refuse(from, "an announcement that makes no sense");
-    message_arrive(context_find(announcement->envelope.context), from, &announcement->envelope,
-                   ticket, NULL, paid ? message_cost(ticket->bytes) : ENVELOPE_COST);
+        (paid && (ticket->bytes > from->flow->lent || ticket->flags & TICKET_SYNCHRONOUS)))
+        frame_refuse(from, "an RTS that makes no sense");
+    ticket_arrive(context_find(rts->envelope.context), from, &rts->envelope, ticket, NULL,
+                  paid ? message_cost(ticket->bytes) : ENVELOPE_COST);
 }
 
-void receive_take_offer(struct context *context, struct endpoint *from,
-                        const struct announcement *offer)
+void receive_take_offer(struct context *context, struct endpoint *from, const struct rts *offer)
 {
-    message_arrive(context, from, &offer->envelope, &offer->ticket, NULL, 0);
+    ticket_arrive(context, from, &offer->envelope, &offer->ticket, NULL, 0);
 }
 
 static void receive_blocker(struct request *request, struct blocker *blocker)
@@ -284,16 +386,19 @@ static int receive_cancel(struct request *request)
     recorded_operations_begin();
     if (request->done || receive->state != RECEIVE_POSTED)
         return MPI_SUCCESS;
-    posted_remove(context_find(receive->context), receive);
-    request->cancelled = true;
-    RECEIVE_EVENT(EVENT_REQUEST_COMPLETE, receive);
-    request_complete(request);
+    struct context *context = context_find(receive->context);
+    posted_remove(context, receive);
+    receive_end_unmatched(receive, MPI_SUCCESS);
+    context_collect(context);
     return MPI_SUCCESS;
 }
 
 static int receive_error(struct request *request)
 {
     const struct receive *receive = (struct receive *)request;
+    if (request->error != MPI_ERR_TRUNCATE)
+        return fail(request->error, "%s has ended, and its message will never come",
+                    process_name(receive->peer));
     return fail(MPI_ERR_TRUNCATE,
                 "the message from rank %d (tag %d) has %lld bytes, but the buffer holds %lld",
                 request->source, request->tag, (long long)receive->sent_bytes,
@@ -305,9 +410,8 @@ const struct request_kind receive_kind = {.blocker = receive_blocker,
                                           .cancel = receive_cancel,
                                           .explain = receive_error};
 
-ALWAYS_INLINE void receive_describe(struct receive *receive, uint64_t context,
-                                    const struct route *from, const struct data *data,
-                                    struct arrival **claimant)
+ALWAYS_INLINE void receive_open(struct receive *receive, uint64_t context, const struct route *from,
+                                const struct data *data, struct arrival **claimant)
 {
     receive->request = (struct request){.kind = &receive_kind, .active = true};
     engine_operation_begin();
@@ -319,12 +423,6 @@ ALWAYS_INLINE void receive_describe(struct receive *receive, uint64_t context,
     receive->entry.source = from->source;
     receive->entry.tag = from->tag;
     datatype_retain(data->type);
-}
-
-static void receive_open(struct receive *receive, uint64_t context, const struct route *from,
-                         const struct data *data, struct arrival **claimant)
-{
-    receive_describe(receive, context, from, data, claimant);
     RECEIVE_EVENT(EVENT_REQUEST_ACTIVATE, receive);
 }
 
@@ -334,28 +432,15 @@ static void receive_begin_recorded(struct task *task)
     receive_begin(receive, context_find(receive->context));
 }
 
-OUT_OF_LINE static void ireceive_slowly(struct receive *receive, struct context *context)
-{
-    RECEIVE_EVENT(EVENT_REQUEST_ACTIVATE, receive);
-    if (settings.progress != PROGRESS_WAIT) {
-        receive_begin(receive, context);
-        return;
-    }
-    receive->task = (struct task){.run = receive_begin_recorded};
-    task_post(&receive->task);
-}
-
 SHORT_PATH struct request *p2p_ireceive(const struct route *from, const struct data *data)
 {
-    struct context *context = from->context;
     struct receive *receive = pool_take(&receive_pool, sizeof *receive);
-    receive_describe(receive, context->id, from, data, NULL);
-    if (unlikely(queue_first(&context->early) || context->holder_count || observing ||
-                 settings.progress == PROGRESS_WAIT)) {
-        ireceive_slowly(receive, context);
+    receive_open(receive, from->context->id, from, data, NULL);
+    if (likely(settings.progress != PROGRESS_WAIT)) {
+        receive_begin(receive, from->context);
     } else {
-        receive->state = RECEIVE_POSTED;
-        queue_append(&context->posted, &receive->entry);
+        receive->task = (struct task){.run = receive_begin_recorded};
+        task_post(&receive->task);
     }
     return &receive->request;
 }
@@ -371,7 +456,7 @@ struct request *receive_claim(const struct route *from, struct arrival **claiman
 struct request *receive_claimed(struct arrival *arrival, const struct data *data)
 {
     struct receive *receive = pool_take(&receive_pool, sizeof *receive);
-    struct route from = {NULL, arrival->from->rank, arrival->entry.source, arrival->entry.tag};
+    struct route from = {NULL, arrival->from, arrival->entry.source, arrival->entry.tag};
     receive_open(receive, arrival->context, &from, data, NULL);
     receive_from_arrival(receive, arrival);
     return &receive->request;
@@ -385,6 +470,7 @@ OUT_OF_LINE static int receive_blocking(const struct route *from, const struct d
     receive_open(&receive, from->context->id, from, data, NULL);
     receive_begin(&receive, from->context);
     request_wait(&receive.request);
+    idleness_end();
     datatype_release(data->type);
     EVENT(EVENT_REQUEST_NOTIFY, .request = &receive.request);
     if (outcome)
@@ -392,26 +478,36 @@ OUT_OF_LINE static int receive_blocking(const struct route *from, const struct d
     return request_error(&receive.request);
 }
 
-/* The short path. With nothing else to match or to do, watch the one sender's ring for about a
- * microsecond, and take its next frame if that is the message. */
+COLD static void short_receive_idle(const struct route *from, const struct data *data)
+{
+    idleness_begin(&(struct blocker){.cause = context_cause(from->context->id, CAUSE_LATE_SENDER),
+                                     .peer = from->peer,
+                                     .tag = from->tag,
+                                     .context = from->context->id,
+                                     .bytes = data->bytes});
+}
+
+/* The short path. With nothing else to match or to do, it watches for the one sender's next frame
+ * for about a microsecond, and takes that if it is the message. */
 ALWAYS_INLINE bool receive_try(const struct route *from, const struct data *data,
                                struct request *outcome)
 {
     enum { LOOKS = 96, TAKEN_BETWEEN_POLLS = 256 };
     const struct context *context = from->context;
-    if (unlikely(from->peer == ANY || queue_first(&context->posted) ||
-                 queue_first(&context->early) || context->holder_count || engine.tasks_posted ||
-                 observing || job.oversubscribed))
+    if (unlikely(from->peer == ANY || queue_first(&context->posted) || !context_is_plain(context) ||
+                 engine.tasks_posted))
         return false;
     struct endpoint *peer = endpoint_of(from->peer);
-    struct channel *channel = shm_direct_line(peer);
-    if (unlikely(!channel || !peer->flow || peer->flow->arrived % TAKEN_BETWEEN_POLLS == 0))
+    if (unlikely(!short_can_peek(peer) || !peer->flow ||
+                 peer->flow->arrived % TAKEN_BETWEEN_POLLS == 0))
         return false;
     const struct envelope *envelope;
     size_t frame_bytes;
-    rest_take();
-    for (int looks = 0; !(envelope = shm_peek(channel, &frame_bytes)); looks++) {
-        if (looks == LOOKS)
+    short_back_off();
+    for (int looks = 0; !(envelope = short_peek(peer, &frame_bytes)); looks++) {
+        if (unlikely(observing) && !thread_idle)
+            short_receive_idle(from, data);
+        if (looks == LOOKS || job.oversubscribed)
             return false;
         processor_pause();
     }
@@ -419,12 +515,15 @@ ALWAYS_INLINE bool receive_try(const struct route *from, const struct data *data
     if (unlikely(envelope->kind != FRAME_EAGER || envelope->context != context->id ||
                  (envelope->tag != from->tag && from->tag != ANY) || bytes > data->bytes))
         return false;
-    data_unpack(data, 0, envelope + 1, bytes);
-    if (outcome)
-        *outcome = (struct request){
-            .has_envelope = true, .source = from->source, .tag = envelope->tag, .bytes = bytes};
-    shm_take(channel);
-    frames.handled++;
+    idleness_end();
+    EVENT(EVENT_TRANSFER_BEGIN, .data = data, .context = context->id, .peer = from->peer,
+          .tag = envelope->tag, .bytes = bytes);
+    eager_land(data, from->peer, envelope + 1, bytes);
+    if (outcome) {
+        *outcome = (struct request){0};
+        outcome_set(outcome, from->source, envelope->tag, bytes);
+    }
+    short_take(peer);
     credit_spent(peer->flow, message_cost(bytes));
     return true;
 }
@@ -438,5 +537,7 @@ SHORT_PATH int p2p_receive(const struct route *from, const struct data *data,
 void receive_start(void)
 {
     frame_register(FRAME_EAGER, sizeof(struct envelope), on_eager);
-    frame_register(FRAME_ANNOUNCE, sizeof(struct announcement), on_announce);
+    frame_register(FRAME_EAGER_SYNCHRONOUS, sizeof(struct synchronous_envelope),
+                   on_eager_synchronous);
+    frame_register(FRAME_RTS, sizeof(struct rts), on_rts);
 }

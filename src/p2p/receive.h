@@ -2,7 +2,7 @@
  * queue; a message searches the posted queue and then joins the early arrivals. */
 #pragma once
 
-#include "p2p/early.h"
+#include "p2p/match/early.h"
 
 enum receive_state { RECEIVE_RECORDED, RECEIVE_POSTED, RECEIVE_MATCHED };
 
@@ -10,7 +10,7 @@ struct receive {
     struct request request; /* after the match, its bytes are those that fit */
     struct data data;
     uint64_t context;
-    int peer;
+    int peer; /* a process, or ANY until the match */
     enum receive_state state;
     int64_t sent_bytes;
     struct arrival **claimant; /* a matched probe, which takes the message without its payload */
@@ -28,11 +28,13 @@ void receive_destroy(struct request *request);
 
 void receive_start(void);
 
-/* A held send was offered, and a posted receive is known to match it. */
-void receive_take_offer(struct context *context, struct endpoint *from,
-                        const struct announcement *offer);
+/* A held send was offered, and is known to match a posted receive or to be discarded. */
+void receive_take_offer(struct context *context, struct endpoint *from, const struct rts *offer);
 
-/* The whole payload is in place. */
+/* Fails the posted receives that name a process which has died. */
+void receives_fail_from(int process);
+
+/* The whole payload is in place, or `request.error` is set. */
 void receive_finish(struct receive *receive);
 
 /* A matched probe: a receive that is done when it has set `*claimant` to its message. */

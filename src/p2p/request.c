@@ -1,16 +1,19 @@
 #include "p2p/request.h"
 
+#include "engine/sleep.h"
 #include "p2p/receive.h"
 #include "p2p/send.h"
 
+uint64_t requests_completed;
+
 void request_complete_slowly(struct request *request)
 {
+    if (engine_lock_state.sleepers)
+        sleeper_wake_for(&request->done);
     struct join *join = request->join;
     request->join = NULL;
-    if (join && --join->unfinished == 0) {
+    if (join && --join->unfinished == 0)
         task_post(&join->task);
-        frames.enough = true; /* the task may post the receives for the frames that follow */
-    }
     if (request->abandoned)
         request->kind->destroy(request);
 }
@@ -23,10 +26,17 @@ void request_join(struct request *request, struct join *join)
     join->unfinished++;
 }
 
+OUT_OF_LINE static void request_abandon(struct request *request)
+{
+    request->abandoned = true;
+    if (request->kind == &send_kind)
+        send_settle((struct send *)request);
+}
+
 SHORT_PATH void p2p_free(struct request *request)
 {
     if (unlikely(!request->done && request->active))
-        request->abandoned = true;
+        request_abandon(request);
     else if (request->kind == &receive_kind) /* by name, so that these two are inlined */
         receive_destroy(request);
     else if (request->kind == &send_kind)
@@ -40,11 +50,6 @@ struct request_wait {
     struct request *request;
 };
 
-static bool awaited_done(struct wait *wait)
-{
-    return CONTAINER_OF(wait, struct request_wait, wait)->request->done;
-}
-
 static void awaited_blocker(struct wait *wait, struct blocker *blocker)
 {
     struct request *request = CONTAINER_OF(wait, struct request_wait, wait)->request;
@@ -53,7 +58,8 @@ static void awaited_blocker(struct wait *wait, struct blocker *blocker)
 
 void request_wait_among(struct request *request, bool last)
 {
-    struct request_wait waiting = {{.done = awaited_done, .blocker = awaited_blocker}, request};
-    request->awaited = last;
+    struct request_wait waiting = {{.blocker = awaited_blocker}, request};
+    waiting.wait.flag = &request->done;
+    waiting.wait.more_awaited = !last;
     engine_wait(&waiting.wait);
 }

@@ -39,7 +39,6 @@ struct request {
     bool done;       /* of an active request */
     bool persistent; /* stays, inactive, after it is done */
     bool abandoned;  /* nobody will wait: destroy it once it is done */
-    bool awaited;    /* a blocked call returns once this is done */
     bool cancelled;
     bool has_envelope; /* source and tag below are set; otherwise the status has wildcards */
     bool holds_comm;   /* `target` is a communicator, which the entry points have retained */
@@ -59,12 +58,15 @@ static inline void request_init(struct request *request, const struct request_ki
 static inline void request_activate(struct request *request)
 {
     request->active = true;
-    request->done = request->cancelled = request->awaited = false;
+    request->done = request->cancelled = false;
     request->error = MPI_SUCCESS;
     request->bytes = 0;
     request->join = NULL;
     engine_operation_begin();
 }
+
+/* Ever. A wait on many requests need not look at them again until this changes. */
+extern uint64_t requests_completed;
 
 void request_complete_slowly(struct request *request);
 
@@ -72,9 +74,9 @@ void request_complete_slowly(struct request *request);
 static inline void request_complete(struct request *request)
 {
     request->done = true;
-    frames.enough |= request->awaited;
+    requests_completed++;
     engine_operation_end();
-    if (unlikely(request->join || request->abandoned))
+    if (unlikely(request->join || request->abandoned || engine_lock_state.sleepers))
         request_complete_slowly(request);
 }
 

@@ -1,11 +1,14 @@
-/* Starting a send, choosing its protocol, and ending it. outgoing.c writes its frames. */
+/* Starting a send, choosing its protocol, and ending it. bulk/outgoing.c writes its frames. */
 #include "p2p/send.h"
 
+#include "base/error.h"
 #include "base/pool.h"
 #include "observe/counters.h"
+#include "p2p/bulk/outgoing.h"
 #include "p2p/cancel.h"
-#include "p2p/held.h"
-#include "p2p/outgoing.h"
+#include "p2p/credit/held.h"
+#include "p2p/ending.h"
+#include "process/process.h"
 
 static struct pool send_pool;
 
@@ -19,7 +22,7 @@ void send_event(enum event_kind kind, const struct send *send, int64_t bytes)
                 &(struct event){.request = &send->request,
                                 .data = &send->data,
                                 .context = send->context,
-                                .peer = send->to->rank,
+                                .peer = send->peer,
                                 .tag = send->entry.tag,
                                 .bytes = bytes,
                                 .sending = true,
@@ -39,7 +42,7 @@ static void send_blocker(struct request *request, struct blocker *blocker)
     else if (!send->paid && !send->matched && !send->cancelling)
         cause = context_cause(send->context, CAUSE_LATE_RECEIVER);
     *blocker = (struct blocker){.cause = cause,
-                                .peer = send->to->rank,
+                                .peer = send->peer,
                                 .tag = send->entry.tag,
                                 .context = send->context,
                                 .bytes = send->data.bytes,
@@ -56,8 +59,14 @@ SHORT_PATH void send_destroy(struct request *request)
     pool_give(&send_pool, send);
 }
 
+static int send_error(struct request *request)
+{
+    return fail(request->error, "%s has ended, and did not take this message",
+                process_name(((struct send *)request)->peer));
+}
+
 const struct request_kind send_kind = {
-    .blocker = send_blocker, .destroy = send_destroy, .cancel = send_cancel};
+    .blocker = send_blocker, .destroy = send_destroy, .cancel = send_cancel, .explain = send_error};
 
 uint32_t send_name(struct send *send)
 {
@@ -69,9 +78,36 @@ uint32_t send_name(struct send *send)
 struct send *send_named(const struct endpoint *by, uint32_t name)
 {
     struct send *send = handle_find(HANDLE_SEND, name);
-    if (!send || send->to != by)
+    if (!send || send->peer != by->process)
         frame_refuse(by, "an answer to a send that does not exist");
     return send;
+}
+
+void send_enlist(struct send *send, struct endpoint *to)
+{
+    send->to = to;
+    send->in_flow = true;
+    list_append(&flow_of(to)->sends, &send->flow_link);
+}
+
+static void send_leave_flow(struct send *send)
+{
+    if (send->in_flow)
+        list_remove(&send->to->flow->sends, &send->flow_link);
+    send->in_flow = false;
+}
+
+static void send_leave_context(struct send *send)
+{
+    if (!send->in_context)
+        return;
+    struct context *context = context_find(send->context);
+    list_remove(&context->sends, &send->context_link);
+    send->in_context = false;
+    if (unlikely(context->sealed)) {
+        flushes_answer(context->id);
+        context_collect(context);
+    }
 }
 
 void send_moved(struct send *send)
@@ -82,8 +118,56 @@ void send_moved(struct send *send)
     if (send->name)
         handle_free(send->name);
     send->name = 0;
+    send_leave_flow(send);
+    send_leave_context(send);
     SEND_EVENT(EVENT_REQUEST_COMPLETE, send);
     request_complete(&send->request);
+}
+
+void send_settle(struct send *send)
+{
+    if (!send->discarded || send->state != SEND_AWAITING_ANSWER)
+        return;
+    send_let_go(send);
+    if (send->request.abandoned || send->request.cancelled || send_may_be_eager(send))
+        send_moved(send);
+    else
+        send_leave_context(send);
+}
+
+void send_note_discarded(struct send *send)
+{
+    send->discarded = true;
+    send_settle(send);
+}
+
+void send_strand(struct send *send)
+{
+    bool failed = send->to->state == ENDPOINT_FAILED;
+    bool moved = send->state == SEND_MOVED;
+    send_let_go(send);
+    send_leave_flow(send);
+    send->request.cancelled |= send->cancelling && !send->matched && (!moved || send->discarded);
+    send->cancelling = false;
+    if (!moved && !send->request.cancelled && (failed || send->matched))
+        send->request.error = MPI_ERR_PROC_ABORTED;
+    if (moved || send->request.error) {
+        send_moved(send);
+        return;
+    }
+    send->state = SEND_AWAITING_ANSWER;
+    send_note_discarded(send);
+}
+
+COLD static void eager_raise(const struct route *route, const struct data *data)
+{
+    event_raise(EVENT_MESSAGE_SENT, &(struct event){.data = data,
+                                                    .context = route->context->id,
+                                                    .peer = route->peer,
+                                                    .tag = route->tag,
+                                                    .bytes = data->bytes,
+                                                    .sending = true,
+                                                    .protocol = PROTOCOL_EAGER});
 }
 
 /* The short path: the whole message in one frame, now or not at all. */
@@ -94,17 +178,14 @@ ALWAYS_INLINE bool eager_try(struct endpoint *to, const struct route *route,
     int64_t bytes = data->bytes, cost = message_cost(bytes);
     if (unlikely(bytes > single_frame_limit(to) || bytes > settings.eager_limit ||
                  !settings.eager_limit || !flow || flow->credit < cost ||
-                 !list_empty(&flow->holdings) || !list_empty(&to->outbox) || observing ||
-                 engine.tasks_posted))
+                 !list_empty(&flow->holdings) || !list_empty(&to->outbox) || requests_observed() ||
+                 (engine.tasks_posted && settings.progress == PROGRESS_WAIT)) ||
+        unlikely(!eager_write(to, route->context->id, route->source, route->tag, data)))
         return false;
-    struct envelope *envelope = frame_reserve(to, sizeof *envelope + (size_t)bytes);
-    if (unlikely(!envelope))
-        return false;
-    data_pack(data, 0, envelope + 1, bytes);
-    envelope_write(envelope, FRAME_EAGER, route->source, route->tag, route->context->id);
-    frame_commit_quietly(to, sizeof *envelope + (size_t)bytes);
     flow->credit -= cost;
     flow->sent++;
+    if (EVENT_WANTED(EVENT_MESSAGE_SENT))
+        eager_raise(route, data);
     return true;
 }
 
@@ -114,16 +195,16 @@ SHORT_PATH bool p2p_try_send(const struct route *to, const struct data *data)
 }
 
 /* Sets what even a send that is already done needs, in case it is cancelled. */
-ALWAYS_INLINE void send_describe(struct send *send, struct endpoint *to, const struct route *route,
-                                 bool synchronous)
+ALWAYS_INLINE void send_describe(struct send *send, const struct route *route, bool synchronous)
 {
     request_init(&send->request, &send_kind);
-    send->to = to;
+    send->peer = route->peer;
     send->context = route->context->id;
     send->entry.source = route->source;
     send->entry.tag = route->tag;
     send->synchronous = synchronous;
-    send->paid = send->matched = send->cancelling = send->was_held = false;
+    send->paid = send->matched = send->cancelling = send->discarded = false;
+    send->was_held = send->in_flow = send->in_context = false;
     send->name = 0;
     send->copy = NULL;
 }
@@ -131,12 +212,15 @@ ALWAYS_INLINE void send_describe(struct send *send, struct endpoint *to, const s
 static void send_prepare(struct send *send, const struct route *route, const struct data *data,
                          bool synchronous)
 {
-    send_describe(send, endpoint_of(route->peer), route, synchronous);
+    send_describe(send, route, synchronous);
     send->data = *data;
     send->number = 0;
     send->state = SEND_RECORDED;
     send->ticket.flags = 0;
-    send->clearance.control.flag = false;
+    send->cts.control.flag = false;
+    send->timing = NULL;
+    send->in_context = true;
+    list_append(&route->context->sends, &send->context_link);
     send->task = (struct task){0};
     datatype_retain(data->type);
     request_activate(&send->request);
@@ -145,8 +229,13 @@ static void send_prepare(struct send *send, const struct route *route, const str
 
 static void send_begin(struct send *send)
 {
-    struct flow *flow = flow_of(send->to);
-    if (held_any(flow, send->context) || flow->credit < send_cost(send))
+    struct endpoint *to = send->to = endpoint_of(send->peer);
+    if (unlikely(endpoint_ended(to))) {
+        send_strand(send);
+        return;
+    }
+    send_enlist(send, to);
+    if (held_any(to->flow, send->context) || to->flow->credit < send_cost(send))
         send_hold(send); /* a later send must not overtake a held one */
     else
         send_depart(send, send_may_be_eager(send));
@@ -157,9 +246,9 @@ static void send_begin(struct send *send)
 static void credit_collect(const struct send *send)
 {
     enum { HELD_BETWEEN_POLLS = 16 };
-    const struct flow *flow = flow_of(send->to);
-    if (list_empty(&flow->holdings) ? flow->credit < send_cost(send)
-                                    : counters.sends_held_total % HELD_BETWEEN_POLLS == 0)
+    struct flow *flow = endpoint_of(send->peer)->flow;
+    if (!flow || (list_empty(&flow->holdings) ? flow->credit < send_cost(send)
+                                              : ++flow->held_unpolled % HELD_BETWEEN_POLLS == 0))
         engine_take_in();
 }
 
@@ -183,6 +272,9 @@ static void send_hand_over(struct send *send)
     stand_in->data = data_of_bytes(address_add(stand_in->copy, -send->offset), send->data.bytes);
     request_activate(&stand_in->request);
     stand_in->request.abandoned = true;
+    send->timing = NULL;
+    send_enlist(stand_in, send->to);
+    list_append(&context_find(send->context)->sends, &stand_in->context_link);
     list_insert(&send->to->outbox, &send->parcel.link, &stand_in->parcel.link);
     list_remove(&send->to->outbox, &send->parcel.link);
     counters.start_copied_bytes += left;
@@ -204,7 +296,8 @@ OUT_OF_LINE static struct request *isend_slowly(const struct route *to, const st
     }
     credit_collect(send);
     send_begin(send);
-    if (settings.progress == PROGRESS_START && !send->request.done && send_may_be_eager(send))
+    if (settings.progress == PROGRESS_START && !send->request.done && send_may_be_eager(send) &&
+        send->in_flow)
         send_hand_over(send);
     return &send->request;
 }
@@ -215,7 +308,7 @@ SHORT_PATH struct request *p2p_isend(const struct route *route, const struct dat
     if (unlikely(settings.progress == PROGRESS_WAIT || !eager_try(to, route, data)))
         return isend_slowly(route, data, false);
     struct send *send = pool_take(&send_pool, sizeof *send);
-    send_describe(send, to, route, false);
+    send_describe(send, route, false);
     send->request.active = send->request.done = send->paid = true;
     send->number = to->flow->sent;
     send->data = data_of_bytes(NULL, data->bytes);

@@ -1,22 +1,22 @@
 /* One send, from its start until its buffer is free again. */
 #pragma once
 
-#include "p2p/early.h"
 #include "p2p/flow.h"
+#include "p2p/match/early.h"
 
 enum send_state {
-    SEND_RECORDED,  /* WEIR_PROGRESS=wait: its task will start it */
-    SEND_HELD,      /* in a holding; see held.c */
-    SEND_LEAVING,   /* its envelope is in the outbox */
-    SEND_ANNOUNCED, /* the receiver has the envelope, and must act next */
-    SEND_MOVING,    /* its payload is being written or copied */
-    SEND_LENT,      /* the network still uses its buffer */
+    SEND_RECORDED,        /* WEIR_PROGRESS=wait: its task will start it */
+    SEND_HELD,            /* in a holding; see credit/held.c */
+    SEND_LEAVING,         /* its envelope is in the outbox */
+    SEND_AWAITING_ANSWER, /* the receiver has the envelope, and must act next */
+    SEND_MOVING,          /* its payload is being written or copied */
+    SEND_LENT,            /* the network still uses its buffer */
     SEND_MOVED,
 };
 
 struct send {
     struct request request;
-    struct endpoint *to;
+    int peer;
     uint64_t context;
     uint64_t number; /* among our messages to that peer, once it has left with credit */
     struct data data;
@@ -25,18 +25,24 @@ struct send {
     bool paid;       /* it left as an eager message */
     bool matched;    /* as far as we have heard */
     bool cancelling; /* the answer is not yet in */
+    bool discarded;  /* nothing will ever receive it */
     bool was_held;
+    bool in_flow, in_context; /* it is in their lists of sends */
     uint32_t name;            /* a handle for the receiver to quote, or 0 */
+    void *copy; /* WEIR_PROGRESS=start: the part of the payload that this stand-in owns */
     struct queue_entry entry; /* its source and tag; and its place, while it is held */
 
-    /* The rest is set when the send needs more than one frame. */
+    /* The rest is set only in a send that was not done at once. */
+    struct endpoint *to; /* valid while `in_flow` */
+    struct link flow_link, context_link;
     struct parcel parcel;
     struct ticket ticket;
     void *exposure; /* the transport's token, with TICKET_EXPOSED */
+    void (*withdraw)(void *exposure);
     int64_t offset, end, raw_left;
-    struct clearance clearance;
+    struct cts cts;
     struct task task;
-    void *copy; /* WEIR_PROGRESS=start: the part of the payload that this stand-in owns */
+    struct copy_policy *timing; /* that counts it as in flight, or NULL */
 };
 
 extern const struct request_kind send_kind;
@@ -58,8 +64,21 @@ uint32_t send_name(struct send *send);
 /* The send that a frame from this peer names; a wrong name ends the job. */
 struct send *send_named(const struct endpoint *by, uint32_t name);
 
+/* Lists it as unfinished. The endpoint must not have ended. */
+void send_enlist(struct send *send, struct endpoint *to);
+
 /* Its buffer is no longer needed. Completes it, unless a cancellation is unanswered. */
 void send_moved(struct send *send);
+
+/* Nothing will ever receive it. A send that needs its match stays pending, so that a program which
+ * waits for it is told of a deadlock; cancelling or freeing it completes it. */
+void send_note_discarded(struct send *send);
+
+/* Completes a discarded send, if the time has come. */
+void send_settle(struct send *send);
+
+/* Its endpoint has ended: discards it, or fails it if it was matched or the peer has died. */
+void send_strand(struct send *send);
 
 void send_event(enum event_kind kind, const struct send *send, int64_t bytes);
 

@@ -21,3 +21,19 @@ struct process_id process_id_of(int process);
 
 /* -1 if that job is unknown here. */
 int process_of_id(struct process_id id);
+
+/* Where a process of this host is in the memory that its job shares here. */
+struct host_seat {
+    int memory; /* a descriptor of that memfd */
+    int index;  /* among the job's ranks on this host */
+};
+
+/* False if the process cannot share memory with this one. */
+bool process_seat(int process, struct host_seat *seat);
+
+/* For a process that has a seat: whether it has finalized MPI and exited. It costs a system call.
+ */
+bool process_has_left(int process);
+
+/* For messages, such as "rank 3 on node7". It lasts until this thread's next call. */
+const char *process_name(int process);

@@ -38,7 +38,7 @@ static void on_completion(struct completion *completion)
 static bool small_one_pays(struct target *target, struct endpoint *peer)
 {
     if (target->window->epoch < EPOCH_LOCK || target->small_copies == SMALL_COPIES ||
-        (peer->transport->attentive && peer->transport->attentive(peer)))
+        (peer->presence && presence_attentive(peer->presence)))
         return false;
     target->small_copies++;
     return true;

@@ -287,7 +287,7 @@ static void take_fetched(struct origin_queue *queue, const struct chunk_answer *
 void origin_queue_take_answer(struct endpoint *from, const void *frame, size_t bytes)
 {
     const struct chunk_answer *answer = frame;
-    struct origin_queue *queue = table_get(&queues, (uint64_t)from->rank);
+    struct origin_queue *queue = table_get(&queues, (uint64_t)from->process);
     if (!queue || bytes != sizeof *answer + (answer->refused ? 0 : answer->fetched))
         frame_refuse(from, "a malformed one-sided answer");
     queue->acknowledged += (answer->position - queue->acknowledged) & POSITION_MASK;

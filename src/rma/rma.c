@@ -29,7 +29,7 @@ struct window *wire_window(struct endpoint *from, uint64_t id)
 
 struct target *wire_sender(struct endpoint *from, struct window *window)
 {
-    int rank = group_rank_of(window->comm->group, from->rank);
+    int rank = group_rank_of(window->comm->group, from->process);
     if (rank < 0)
         frame_refuse(from, "a one-sided frame for a window that it is no member of");
     return window_target(window, rank);

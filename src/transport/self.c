@@ -1,18 +1,13 @@
-/* Frames from a rank to itself wait in a private ring until the next poll, so that the protocol
- * treats it like any other peer. */
+#include "transport/self.h"
+
+#include "boot/boot.h"
 #include "endpoint/frame.h"
-#include "transport/transports.h"
 
 #include <string.h>
 
 enum { RING_BYTES = 128 * 1024, FRAME_LIMIT = 32 * 1024 + 64 };
 
-/* Records are a length word and a frame. Both ends return to the start whenever they meet. */
-static struct {
-    struct endpoint *peer;
-    char *memory;
-    size_t read, written;
-} loop;
+struct self_ring self_ring;
 
 static size_t record_bytes(size_t frame_bytes)
 {
@@ -21,36 +16,36 @@ static size_t record_bytes(size_t frame_bytes)
 
 static void self_open(struct endpoint *peer)
 {
-    loop.peer = peer;
-    loop.memory = memory_allocate(RING_BYTES);
+    self_ring.endpoint = peer;
+    self_ring.memory = memory_allocate(RING_BYTES);
+    peer->state = ENDPOINT_OPEN;
 }
 
 static void *self_reserve(struct endpoint *peer, size_t bytes)
 {
     (void)peer;
-    if (loop.written + record_bytes(bytes) > RING_BYTES)
+    if (self_ring.written + record_bytes(bytes) > RING_BYTES)
         return NULL;
-    return loop.memory + loop.written + sizeof(size_t);
+    return self_ring.memory + self_ring.written + sizeof(size_t);
 }
 
-static void self_commit(struct endpoint *peer, size_t bytes)
+static void self_commit(struct endpoint *peer, size_t bytes, bool more_follows)
 {
-    (void)peer;
-    memcpy(loop.memory + loop.written, &bytes, sizeof bytes);
-    loop.written += record_bytes(bytes);
+    (void)peer, (void)more_follows;
+    memcpy(self_ring.memory + self_ring.written, &bytes, sizeof bytes);
+    self_ring.written += record_bytes(bytes);
 }
 
-static bool self_poll(void)
+bool self_poll(const struct intake *intake)
 {
-    if (likely(!loop.written))
-        return false;
-    while (loop.read < loop.written) {
+    (void)intake; /* the ring has room again only when it is empty */
+    while (self_ring.read < self_ring.written) {
         size_t bytes;
-        memcpy(&bytes, loop.memory + loop.read, sizeof bytes);
-        frame_deliver(loop.peer, loop.memory + loop.read + sizeof bytes, bytes);
-        loop.read += record_bytes(bytes);
+        memcpy(&bytes, self_ring.memory + self_ring.read, sizeof bytes);
+        frame_deliver(self_ring.endpoint, self_ring.memory + self_ring.read + sizeof bytes, bytes);
+        self_ring.read += record_bytes(bytes);
     }
-    loop.read = loop.written = 0;
+    self_ring.read = self_ring.written = 0;
     return true;
 }
 
@@ -63,11 +58,6 @@ static bool self_expose(struct endpoint *peer, void *base, size_t bytes,
     return true;
 }
 
-static void self_withdraw(void *token)
-{
-    (void)token;
-}
-
 static enum transport_result self_read(struct endpoint *peer, void *to,
                                        const struct remote_memory *from, size_t offset,
                                        size_t bytes, struct completion *completion)
@@ -77,14 +67,18 @@ static enum transport_result self_read(struct endpoint *peer, void *to,
     return TRANSPORT_DONE;
 }
 
-const struct transport self_transport = {
+static const struct transport self_transport = {
     .name = "self",
     .frame_limit = FRAME_LIMIT,
     .open = self_open,
     .reserve = self_reserve,
     .commit = self_commit,
     .expose = self_expose,
-    .withdraw = self_withdraw,
     .read = self_read,
     .poll = self_poll,
 };
+
+const struct transport *self_reaching(int process)
+{
+    return process == job.rank ? &self_transport : NULL;
+}

@@ -3,66 +3,63 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "boot/boot.h"
-#include "endpoint/frame.h"
 #include "endpoint/outbox.h"
+#include "transport/network/start.h"
+#include "transport/self.h"
 #include "transport/shm/shm.h"
 
-#include <string.h>
-
 struct transports transports;
-struct peer_table peers;
-bool (*transport_may_defer)(void);
 
-static const struct transport *transport_for(int rank)
+static const struct transport *network_reaching(int process)
 {
-    if (transports.only)
-        return transports.only;
-    if (rank == job.rank)
-        return &self_transport;
-    bool forced = settings.transport == TRANSPORT_TCP || settings.transport == TRANSPORT_OFI;
-    return forced || boot_local_rank_of(rank) < 0 ? transports.network : &shm_transport;
+    (void)process;
+    return transports.network;
 }
 
-struct endpoint *endpoint_open(int rank)
+void transports_start_network(void)
 {
-    if (rank >= peers.capacity) {
-        int capacity = MAX(rank + 1, MIN(2 * peers.capacity, job.size));
-        peers.by_rank = memory_resize(peers.by_rank, (size_t)capacity * sizeof(struct endpoint *));
-        memset(peers.by_rank + peers.capacity, 0,
-               (size_t)(capacity - peers.capacity) * sizeof(struct endpoint *));
-        peers.capacity = capacity;
-    }
-    struct endpoint *peer = memory_zeroed(1, sizeof *peer);
-    peer->rank = rank;
-    peer->transport = transport_for(rank);
-    peers.by_rank[rank] = peer;
-    peer->transport->open(peer);
-    return peer;
+    static struct transport_offer network = {.reaching = network_reaching};
+    if (transports.network)
+        return;
+    transports.network = settings.transport == TRANSPORT_OFI ? ofi_start() : tcp_start();
+    transport_offer(&network);
+    bell_use_socket(&attention.own->sleeper);
+    bell_use_socket(&attention.own->helper);
 }
 
 void transports_start(void)
 {
+    static struct transport_offer self = {.reaching = self_reaching};
+    static struct transport_offer shared_memory = {.reaching = shm_reaching};
+    bool forced = settings.transport == TRANSPORT_TCP || settings.transport == TRANSPORT_OFI;
     if (settings.transport == TRANSPORT_SHM && job.host_count > 1)
         fatal("WEIR_TRANSPORT is shm, but the job spans %d hosts: use auto, tcp or ofi",
               job.host_count);
-    if (job.size > 1 && settings.transport == TRANSPORT_OFI)
-        transports.network = ofi_start();
-    else if (job.size > 1 && (settings.transport == TRANSPORT_TCP || job.host_count > 1))
-        transports.network = tcp_start();
-    shm_start(transports.network != NULL);
-    if (transports.network)
+    shm_start();
+    transport_offer(&self);
+    if (!forced)
+        transport_offer(&shared_memory);
+    if (job.size > 1 && (forced || job.host_count > 1)) {
+        transports_start_network();
         boot_exchange();
+    }
 }
 
-bool transports_poll(void)
+bool transports_poll(const struct intake *intake)
 {
-    bool moved = shm_poll();
+    bool moved = shm_poll(intake);
     if (unlikely(!list_empty(&outboxes.backlog)))
         moved |= outbox_poll();
-    moved |= self_transport.poll();
+    if (unlikely(self_ring.written))
+        moved |= self_poll(intake);
     if (transports.network)
-        moved |= transports.network->poll();
+        moved |= transports.network->poll(intake);
     return moved;
+}
+
+bool transports_nudge(int64_t now)
+{
+    return shm_nudge(now);
 }
 
 bool transports_before_sleep(int *descriptor, int64_t *timeout)
@@ -71,20 +68,40 @@ bool transports_before_sleep(int *descriptor, int64_t *timeout)
     return !transports.network || transports.network->before_sleep(descriptor, timeout);
 }
 
+bool transports_flushed(void)
+{
+    LIST_EACH (link, &outboxes.backlog) {
+        struct endpoint *to = CONTAINER_OF(link, struct endpoint, backlog_link);
+        if (to->transport != &shm_transport || shm_peer_reads(to))
+            return false;
+    }
+    return true;
+}
+
 bool transports_drained(void)
 {
-    /* Only a network keeps frames of its own. A rank of this host that has passed the last
-     * barrier takes no more, so what still waits for one is dropped. */
-    if (!transports.network)
-        return true;
-    LIST_EACH (link, &outboxes.backlog)
-        if (CONTAINER_OF(link, struct endpoint, backlog_link)->transport == transports.network)
-            return false;
-    return !transports.network->drained || transports.network->drained();
+    return transports_flushed() &&
+           (!transports.network || !transports.network->drained || transports.network->drained());
 }
 
 void transports_set_closing(bool closing)
 {
+    if (!closing)
+        shm_set_reading(true);
     if (transports.network && transports.network->set_closing)
         transports.network->set_closing(closing);
+}
+
+void transports_stop_reading(void)
+{
+    shm_set_reading(false);
+}
+
+struct presence *transports_presence_of(int process)
+{
+    struct endpoint *endpoint = endpoint_find(process);
+    if (endpoint && endpoint->presence)
+        return endpoint->presence;
+    return process_in_own_job(process) ? &segment_area(boot_local_rank_of(process))->presence
+                                       : endpoint_of(process)->presence;
 }

@@ -1,5 +1,7 @@
 #include "mock_job.h"
 
+#include "endpoint/presence.h"
+
 #include <string.h>
 
 struct mock mock;
@@ -7,8 +9,9 @@ struct job job = {.rank = OWN_RANK, .size = JOB_RANKS, .host_count = 1};
 struct settings settings = {.interface = "auto", .link_timeout = 30 * SECOND};
 struct frames frames;
 
-static struct endpoint *peers_by_rank[JOB_RANKS];
-struct peer_table peers = {peers_by_rank, JOB_RANKS};
+struct endpoints endpoints;
+struct attention attention = {.helper_running = true};
+const struct intake mock_intake = {&mock.enough, &(uint64_t){0}, 0};
 
 bool observing;
 
@@ -21,17 +24,15 @@ void event_work_end(void)
 {
 }
 
-static bool always(void)
+void helper_unpark(void)
 {
-    return true;
 }
-
-bool (*transport_may_defer)(void) = always;
 
 struct endpoint *endpoint_open(int rank)
 {
-    struct endpoint *peer = peers_by_rank[rank] = memory_zeroed(1, sizeof *peer);
-    *peer = (struct endpoint){.rank = rank, .transport = mock.transport};
+    struct endpoint *peer = memory_zeroed(1, sizeof *peer);
+    table_put(&endpoints.by_process, (uint64_t)rank, peer);
+    *peer = (struct endpoint){.process = rank, .transport = mock.transport};
     mock.transport->open(peer);
     return peer;
 }
@@ -48,7 +49,7 @@ void frame_deliver(struct endpoint *from, const void *frame, size_t bytes)
 void frame_refuse(const struct endpoint *from, const char *what)
 {
     if (!mock.on_refusal)
-        fail_msg("rank %d was refused for %s", from->rank, what);
+        fail_msg("rank %d was refused for %s", from->process, what);
     longjmp(*mock.on_refusal, 1);
 }
 

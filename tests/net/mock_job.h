@@ -21,7 +21,10 @@ extern struct mock {
     jmp_buf *on_refusal; /* where frame_refuse() goes; if NULL it fails the test */
     char card[512];      /* what every other rank has published */
     size_t card_bytes;
+    bool enough; /* satisfies mock_intake */
 } mock;
+
+extern const struct intake mock_intake;
 
 /* Seeded; below `limit`. */
 size_t mock_random(size_t limit);

@@ -77,7 +77,7 @@ static bool commit_number(struct endpoint *peer, uint64_t number, size_t bytes)
     void *frame = packet_reserve(peer, bytes);
     if (frame) {
         memcpy(memset(frame, 0, bytes), &number, sizeof number);
-        packet_commit(peer, bytes);
+        packet_commit(peer, bytes, false);
     }
     return frame;
 }

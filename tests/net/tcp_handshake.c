@@ -170,7 +170,7 @@ static void strangers_are_few_and_delay_nobody(void **state)
         random_fill(garbage, sizeof garbage);
         strangers[i] = call_listener();
         put(strangers[i], garbage, i % 2 ? mock_random(sizeof garbage) : 0);
-        mock.transport->poll();
+        mock.transport->poll(&mock_intake);
     }
     close(connect_as(mock_fresh_rank(false)));
     assert_in_range(open_descriptors() - before - STRANGERS, 0, 64 + 3);

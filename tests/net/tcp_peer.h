@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mock_job.h"
+#include "transport/network/start.h"
 #include "transport/network/loss.h"
 #include "transport/tcp/channel.h"
 #include "transport/tcp/greeting.h"
@@ -11,7 +12,8 @@
 #include <unistd.h>
 
 #define POLL_UNTIL(condition)                                                                      \
-    for (int64_t end_ = clock_now() + 20 * SECOND; !(condition); mock.transport->poll())           \
+    for (int64_t end_ = clock_now() + 20 * SECOND; !(condition);                                   \
+         mock.transport->poll(&mock_intake))                                                       \
     assert_true(clock_now() < end_)
 
 /* The peers of these tests come and go, which is no fault while closing. */
@@ -38,7 +40,7 @@ static inline int call_listener(void)
 static inline bool take(int descriptor, void *to, size_t bytes)
 {
     int64_t end = clock_now() + 20 * SECOND;
-    for (size_t at = 0; at < bytes; mock.transport->poll()) {
+    for (size_t at = 0; at < bytes; mock.transport->poll(&mock_intake)) {
         ssize_t got = recv(descriptor, (char *)to + at, bytes - at, MSG_DONTWAIT);
         if (got == 0 || (got < 0 && errno != EAGAIN))
             return false;
@@ -101,7 +103,7 @@ static inline bool commit_number(int rank, uint64_t number)
     void *frame = mock.transport->reserve(endpoint_of(rank), sizeof number);
     if (frame) {
         memcpy(frame, &number, sizeof number);
-        mock.transport->commit(endpoint_of(rank), sizeof number);
+        mock.transport->commit(endpoint_of(rank), sizeof number, false);
     }
     return frame;
 }

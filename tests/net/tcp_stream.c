@@ -38,13 +38,13 @@ static void sink_filled(struct raw_sink *sink, size_t bytes)
 static void transcribe(struct endpoint *from, const void *frame, size_t bytes)
 {
     static struct raw_sink sink = {sink_space, sink_filled};
-    assert_false(frames.enough);
+    assert_false(mock.enough);
     memcpy(delivered.bytes + delivered.length, frame, bytes);
     delivered.length += bytes;
     raw_left = raw_length(*(const uint8_t *)frame);
     raw_peer = from;
     from->raw = raw_left ? &sink : NULL;
-    frames.enough = mock_random(3) == 0;
+    mock.enough = mock_random(3) == 0;
 }
 
 static void invent(uint8_t *to, size_t bytes)
@@ -75,8 +75,8 @@ static size_t compose(uint8_t *stream, size_t prefixes[ITEMS])
 
 static void poll_once(void)
 {
-    frames.enough = false;
-    mock.transport->poll();
+    mock.enough = false;
+    mock.transport->poll(&mock_intake);
     int descriptor;
     if (!list_empty(&tcp.unparsed))
         assert_false(mock.transport->before_sleep(&descriptor, &(int64_t){SECOND}));
@@ -102,7 +102,7 @@ static bool feed(const uint8_t *stream, size_t length)
     bool refused = channel_of(rank)->state == CHANNEL_OPEN;
     channel_end(channel_of(rank));
     close(descriptor);
-    frames.enough = false;
+    mock.enough = false;
     mock.on_refusal = NULL;
     mock.on_frame = NULL;
     return refused;
@@ -166,27 +166,22 @@ static int frames_kept_back(int rank, int descriptor, bool polls_between)
 {
     enum { FRAMES = 500 };
     int kept = 0;
-    mock.transport->poll();
+    mock.transport->poll(&mock_intake);
     for (uint64_t number = 0; number < FRAMES; number++) {
         assert_true(commit_number(rank, number));
         assert_true(number > 0 || !is_kept_back(rank));
         kept += is_kept_back(rank);
         if (polls_between)
-            mock.transport->poll();
+            mock.transport->poll(&mock_intake);
     }
     int epoll;
     if (is_kept_back(rank))
         assert_false(mock.transport->before_sleep(&epoll, &(int64_t){SECOND}));
-    mock.transport->poll();
+    mock.transport->poll(&mock_intake);
     assert_false(is_kept_back(rank));
     for (uint64_t number = 0; number < FRAMES; number++)
         expect_number(descriptor, number);
     return kept;
-}
-
-static bool never(void)
-{
-    return false;
 }
 
 static void only_bursts_are_coalesced(void **state)
@@ -198,7 +193,7 @@ static void only_bursts_are_coalesced(void **state)
     settings.progress = PROGRESS_START;
     assert_int_equal(frames_kept_back(rank, descriptor, false), 0);
     settings.progress = PROGRESS_AUTO;
-    transport_may_defer = never;
+    attention.helper_running = false;
     assert_int_equal(frames_kept_back(rank, descriptor, false), 0);
     close(descriptor);
 }
@@ -207,9 +202,9 @@ static void a_header_leaves_with_its_payload(void **state)
 {
     (void)state;
     int rank = mock_fresh_rank(true), descriptor = connect_as(rank);
-    frames.more_follows = true;
-    commit_number(rank, 7);
-    frames.more_follows = false;
+    uint64_t number = 7;
+    memcpy(mock.transport->reserve(endpoint_of(rank), sizeof number), &number, sizeof number);
+    mock.transport->commit(endpoint_of(rank), sizeof number, true);
     assert_true(is_kept_back(rank));
     char payload[] = "payload", got[sizeof payload];
     assert_int_equal(mock.transport->send_raw(endpoint_of(rank), payload, sizeof payload),

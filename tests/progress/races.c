@@ -5,7 +5,6 @@
 #include "engine/engine.h"
 #include "engine/hook.h"
 #include "observe/counters.h"
-#include "transport/shm/bell.h"
 
 #include <pthread.h>
 
@@ -33,7 +32,7 @@ static void let_peer_send(enum hook_point point)
         return;
     outside_follow(0);
     outside_follow(1);
-    bell_was_rung = !bell_armed(&segment.own->sleeper);
+    bell_was_rung = !bell_armed(&attention.own->sleeper);
     sleeps_at_trap = counters.sleeps;
 }
 

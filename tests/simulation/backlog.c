@@ -14,14 +14,14 @@ static enum order order;
 static enum timing timing;
 static int64_t budget;
 static int tags[DEPTH], values[DEPTH], received[DEPTH];
-static struct context *context;
+static struct context *context, *senders_context;
 
 static void send_all(void)
 {
     for (int i = 0; i < DEPTH; i++) {
         struct data data = data_of_bytes(&values[i], sizeof(int));
         world_enter(1);
-        p2p_free(p2p_isend(&(struct route){context, 0, 1, i}, &data));
+        p2p_free(p2p_isend(&(struct route){senders_context, 0, 1, i}, &data));
         if (timing == ONE_SEND_AT_A_TIME)
             world_settle();
     }
@@ -42,8 +42,10 @@ static void receive_all(void)
 
 static void run(void)
 {
-    world_open(&(struct world_plan){2, budget, 64 * KIB, PROGRESS_AUTO, false});
+    world_open(&(struct world_plan){2, budget, 64 * KIB, PROGRESS_AUTO, false, 1});
     context = context_open(0);
+    world_enter(1);
+    senders_context = context_open(0);
     for (int i = 0; i < DEPTH; i++) {
         int other = order == SHUFFLED ? world_random(i + 1) : i;
         tags[i] = tags[other];

@@ -4,7 +4,7 @@
 #include "world.h"
 
 #include "observe/counters.h"
-#include "p2p/store.h"
+#include "p2p/match/store.h"
 
 #include <malloc.h>
 #include <stdio.h>
@@ -74,16 +74,17 @@ static void receive_all(struct context *context)
 
 static void flood(void)
 {
-    world_open(&(struct world_plan){SENDERS + 1, budget, 64 * KIB, PROGRESS_AUTO, false});
+    world_open(&(struct world_plan){SENDERS + 1, budget, 64 * KIB, PROGRESS_AUTO, false, 1});
     world.after_progress = check_bound;
     for (size_t i = 0; i < sizeof payload; i++)
         payload[i] = (char)world_random(256);
     struct context *context = context_open(0);
     for (int sender = 1; sender <= SENDERS; sender++) {
         world_enter(sender);
+        struct context *own = context_open(0);
         for (int index = 0; index < EACH; index++) {
             struct data data = data_of_bytes(payload + sender + index, BYTES);
-            p2p_free(p2p_isend(&(struct route){context, 0, sender, index}, &data));
+            p2p_free(p2p_isend(&(struct route){own, 0, sender, index}, &data));
         }
     }
     settle_in_turns();

@@ -4,7 +4,8 @@
 #include "world.h"
 
 #include "boot/boot.h"
-#include "p2p/credit.h"
+#include "p2p/credit/lender.h"
+#include "p2p/match/attach.h"
 #include "p2p/receive.h"
 
 #include <stdio.h>
@@ -30,7 +31,7 @@ static void notice_want(struct want *want)
     want->matched = receive->state == RECEIVE_MATCHED;
     if (want->matched)
         want->seen = (struct sighting){receive->peer, want->request->source, want->request->tag,
-                                       receive->sent_bytes};
+                                       receive->sent_bytes, -1};
     if (want->matched || want->request->cancelled)
         want->settled_at = moment;
 }
@@ -39,10 +40,10 @@ static void notice_want(struct want *want)
 static void notice(int rank)
 {
     /* Only a budget that has just shrunk may be exceeded, and then nothing more is lent. */
-    int64_t now = counters.early_bytes + lender.lent;
-    REQUIRE(now <= MAX(counters.early_budget, committed[rank]),
+    int64_t now = lender.stored + lender.lent;
+    REQUIRE(now <= MAX(lender.budget, committed[rank]),
             "rank %d has stored or lent %lld bytes, with a budget of %lld", rank, (long long)now,
-            (long long)counters.early_budget);
+            (long long)lender.budget);
     committed[rank] = now;
     moment++;
     for (int i = 0; i < history.want_count; i++)
@@ -167,8 +168,8 @@ static void call_improbe(int rank)
         const struct arrival *arrival = pattern.claimed;
         pattern.matched = true;
         pattern.settled_at = moment;
-        pattern.seen = (struct sighting){arrival->from->rank, arrival->entry.source,
-                                         arrival->entry.tag, arrival->ticket.bytes};
+        pattern.seen = (struct sighting){arrival->from, arrival->entry.source, arrival->entry.tag,
+                                         arrival->ticket.bytes, -1};
         struct want *want = record(&pattern, "immediate matched probe");
         struct data data = buffer_for(want, want->seen.bytes);
         want->request = receive_claimed(pattern.claimed, &data);
@@ -274,8 +275,7 @@ static void settle_and_check(void)
     reference_check();
     for (int rank = 0; rank < receivers; rank++) {
         world_enter(rank);
-        REQUIRE(list_empty(&lender.waiting) ||
-                    counters.early_budget - counters.early_bytes < ENVELOPE_COST,
+        REQUIRE(list_empty(&lender.waiting) || lender.budget - lender.stored < ENVELOPE_COST,
                 "rank %d keeps a sender waiting, though it has room", rank);
     }
     for (int i = 0; i < history.message_count && plan.budget == AMPLE && !budgets_change; i++) {
@@ -309,7 +309,7 @@ static void check_probes(void)
 static void check_nothing_is_left(int rank)
 {
     world_enter(rank);
-    REQUIRE(!counters.early_bytes && !counters.early_messages && !counters.sends_held &&
+    REQUIRE(!lender.stored && !counters.early_messages && !counters.sends_held &&
                 !engine.operations,
             "rank %d has something left over", rank);
     for (int other = 0; other < plan.ranks; other++) {
@@ -357,6 +357,7 @@ static void choose_program(void)
     plan.eager_limit = ONE_OF(0, 100, 64 * KIB, 64 * KIB);
     plan.progress = ONE_OF(PROGRESS_AUTO, PROGRESS_AUTO, PROGRESS_START, PROGRESS_WAIT);
     plan.moody = true;
+    plan.ranks_a_host = (int)ONE_OF(1, 1, 2, MOST_RANKS);
     tags = 1 + world_random(4);
     context_count = 1 + (world_random(4) == 0);
     receivers = world_random(2) ? 1 : plan.ranks;

@@ -2,7 +2,7 @@
  * nothing of credit, queues or frames. */
 #pragma once
 
-#include "p2p/probe.h"
+#include "p2p/match/probe.h"
 
 enum { HISTORY_LIMIT = 1024 };
 

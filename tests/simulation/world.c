@@ -1,8 +1,12 @@
 #include "world.h"
 
 #include "boot/boot.h"
-#include "p2p/credit.h"
-#include "p2p/early.h"
+#include "p2p/bulk/direct.h"
+#include "p2p/credit/lender.h"
+#include "p2p/ending.h"
+#include "p2p/match/early.h"
+#include "transport/self.h"
+#include "transport/shm/shm.h"
 #include "transport/transports.h"
 
 #include <errno.h>
@@ -15,8 +19,9 @@
 
 /* All that the protocol keeps for a rank. Handles and pools are shared, which does no harm. */
 #define RANK_STATE(each)                                                                           \
-    each(engine) each(frames) each(outboxes) each(peers) each(lender) each(counters) each(store)   \
-        each(contexts) each(claimed_arrivals)
+    each(engine) each(frames) each(outboxes) each(endpoints) each(lender) each(counters)           \
+        each(store) each(contexts) each(loose_arrivals) each(flushes_waiting) each(shares)         \
+            each(self_ring) each(shm) each(segment) each(attention)
 
 /* A set from which a member can be drawn at random. */
 struct bag {
@@ -29,7 +34,7 @@ struct rank {
     RANK_STATE(FIELD)
     struct bag wires; /* that have something for this rank */
     struct bag reads; /* of ours that are pending */
-    bool busy;
+    bool busy, gone;
 };
 
 struct packet {
@@ -58,6 +63,16 @@ static struct rank *ranks;
 static struct bag busy;
 static bool moody, reads_denied, in_round;
 static uint64_t random_state;
+static int ranks_a_host;
+
+/* Takes the place of the C library's. */
+int clock_gettime(clockid_t clock, struct timespec *time)
+{
+    static int64_t now = SECOND;
+    (void)clock;
+    *time = clock_span(now += MICROSECOND);
+    return 0;
+}
 
 void world_fail(const char *format, ...)
 {
@@ -133,9 +148,17 @@ static void *bag_draw(struct bag *bag)
 
 static void rank_stir(int rank)
 {
-    if (!ranks[rank].busy)
+    if (!ranks[rank].busy && !ranks[rank].gone)
         bag_add(&busy, &ranks[rank]);
     ranks[rank].busy = true;
+}
+
+/* Shared memory tells nobody whom a rank has written to. */
+static void host_stir(int rank)
+{
+    int first = rank - rank % ranks_a_host;
+    for (int other = first; other < MIN(first + ranks_a_host, job.size); other++)
+        rank_stir(other);
 }
 
 static void rank_switch(int rank)
@@ -146,21 +169,22 @@ static void rank_switch(int rank)
     ranks[job.rank].name = name;                                                                   \
     (name) = ranks[rank].name;
     RANK_STATE(SWAP)
-    job.rank = rank;
+    job.rank = job.local_rank = rank;
 }
 
 void world_enter(int rank)
 {
     rank_switch(rank);
-    rank_stir(rank);
+    host_stir(rank);
 }
 
 static void wire_open(struct endpoint *peer)
 {
     static const int slownesses[] = {1, 1, 4, 30}, rooms[] = {1, 3, INT32_MAX, INT32_MAX};
     struct wire *wire = peer->channel = wire_allocate(sizeof *wire);
+    peer->state = ENDPOINT_OPEN;
     *wire = (struct wire){.from = job.rank,
-                          .to = peer->rank,
+                          .to = peer->process,
                           .slowness = moody ? slownesses[world_random(4)] : 1,
                           .room = moody ? rooms[world_random(4)] : INT32_MAX};
 }
@@ -188,8 +212,9 @@ static void *wire_reserve(struct endpoint *peer, size_t bytes)
     return packet ? packet->data : NULL;
 }
 
-static void wire_commit(struct endpoint *peer, size_t bytes)
+static void wire_commit(struct endpoint *peer, size_t bytes, bool more_follows)
 {
+    (void)more_follows;
     const struct wire *wire = peer->channel;
     REQUIRE(((struct packet *)wire->packets.last)->bytes == bytes, "a commit of another size");
 }
@@ -211,11 +236,6 @@ static bool wire_expose(struct endpoint *peer, void *base, size_t bytes,
     *memory = (struct remote_memory){(uintptr_t)base, 0};
     *token = NULL;
     return world_random(4) > 0;
-}
-
-static void wire_withdraw(void *token)
-{
-    (void)token;
 }
 
 static enum transport_result wire_read(struct endpoint *peer, void *to,
@@ -258,7 +278,9 @@ static bool deliver_one(struct rank *rank)
         rank_stir(wire->from);
     world.frames++;
     struct endpoint *from = endpoint_of(wire->from);
-    if (packet->raw) {
+    if (endpoint_ended(from)) {
+        /* Its channel is closed. */
+    } else if (packet->raw) {
         raw_deliver(from, packet);
     } else {
         REQUIRE(!from->raw, "a frame came where raw bytes were due");
@@ -268,13 +290,15 @@ static bool deliver_one(struct rank *rank)
     return true;
 }
 
-static bool wire_poll(void)
+static bool wire_poll(const struct intake *intake)
 {
+    (void)intake;
     int own = job.rank;
     struct rank *rank = &ranks[own];
     if (!in_round) { /* the library polls by itself, so others must get their turn from here */
         if (world.meanwhile)
             world.meanwhile(own);
+        host_stir(own);
         world_step();
         rank_switch(own);
     }
@@ -295,8 +319,9 @@ static bool never_sleep(int *descriptor, int64_t *timeout)
     return false;
 }
 
-static void ignore_send(void)
+static const struct transport *wire_reaching(int process)
 {
+    return process / ranks_a_host == job.rank / ranks_a_host ? NULL : transports.network;
 }
 
 void world_open(const struct world_plan *plan)
@@ -313,7 +338,6 @@ void world_open(const struct world_plan *plan)
         transport.send_raw = wire_send_raw;
     if (moody && world_random(2)) {
         transport.expose = wire_expose;
-        transport.withdraw = wire_withdraw;
         transport.read = wire_read;
         reads_denied = world_random(4) == 0;
     }
@@ -322,9 +346,12 @@ void world_open(const struct world_plan *plan)
     settings_load();
     boot_start();
     engine_lock();
+    static struct transport_offer offer = {.reaching = wire_reaching};
+    transport_offer(&offer);
     transports_start();
-    transports.only = transports.network = &transport;
-    outboxes.on_output_kept = ignore_send;
+    transports.network = &transport;
+    ranks_a_host = plan->ranks_a_host;
+    settings.bulk = moody ? world_random(3) : BULK_AUTO;
     settings.early_budget = plan->budget;
     settings.eager_limit = plan->eager_limit;
     settings.progress = plan->progress;
@@ -336,16 +363,23 @@ void world_open(const struct world_plan *plan)
 #define COPY(name) ranks[rank].name = name;
         RANK_STATE(COPY)
     }
+    job.local_size = ranks_a_host > 1 ? plan->ranks : 1;
+    for (int rank = 1; rank < job.local_size; rank++) {
+        rank_switch(rank);
+        segment = (struct segment){0};
+        shm_start();
+    }
 }
 
-static void rank_progress(int rank)
+static bool rank_progress(int rank)
 {
     rank_switch(rank);
     in_round = true;
-    engine_progress();
+    bool moved = engine_progress(NULL);
     in_round = false;
     if (world.after_progress)
         world.after_progress(rank);
+    return moved;
 }
 
 bool world_step(void)
@@ -356,8 +390,11 @@ bool world_step(void)
     int number = (int)(rank - ranks);
     rank->busy = false;
     uint64_t writes = number == job.rank ? outboxes.writes : rank->outboxes.writes;
-    rank_progress(number);
-    if (rank->wires.count || rank->reads.count || engine.tasks_posted ||
+    if (!rank->gone && rank_progress(number) && ranks_a_host > 1)
+        host_stir(number);
+    if (rank->gone)
+        return true;
+    if (self_ring.written || rank->wires.count || rank->reads.count || engine.tasks_posted ||
         (outboxes.writes != writes && !list_empty(&outboxes.backlog)))
         rank_stir(number);
     return true;
@@ -365,8 +402,20 @@ bool world_step(void)
 
 void world_drain(int rank)
 {
-    while (ranks[rank].wires.count)
+    while (ranks[rank].wires.count || (ranks_a_host > 1 && rank_progress(rank)))
         rank_progress(rank);
+}
+
+void world_remove(int rank, enum endpoint_state state)
+{
+    ranks[rank].gone = true;
+    for (int other = 0; other < job.size; other++) {
+        if (ranks[other].gone)
+            continue;
+        world_drain(other);
+        world_enter(other);
+        endpoint_end(endpoint_of(rank), state);
+    }
 }
 
 void world_settle(void)

@@ -1,5 +1,6 @@
 /* Many ranks of the real protocol code in one process, over a transport that delays, refuses and
- * interleaves as a seed dictates. No clock and no thread has a say, so a seed replays exactly.
+ * interleaves as a seed dictates. The clock is simulated and there is one thread, so a seed replays
+ * exactly.
  *
  * The library's globals are those of one rank at a time: the one last given to world_enter(). */
 #pragma once
@@ -11,6 +12,7 @@ struct world_plan {
     int64_t budget, eager_limit;
     enum progress_mode progress;
     bool moody; /* links are slow and narrow, and the transport's optional parts come and go */
+    int ranks_a_host; /* those of one host use the real shared-memory transport */
 };
 
 /* Runs `story` in a child process with the random numbers of `seed`. If that fails, crashes or
@@ -25,6 +27,10 @@ void world_enter(int rank);
 
 /* A round of progress on some rank that has something to do; false if none has. */
 bool world_step(void);
+
+/* The rank does nothing more, and every other rank ends its endpoint in this state once it has
+ * taken in what the rank sent, as a transport would. */
+void world_remove(int rank, enum endpoint_state state);
 
 /* Until this rank has taken all that was sent to it. */
 void world_drain(int rank);

@@ -4,7 +4,9 @@
 
 int api_ibarrier(struct comm *comm, MPI_Request *request)
 {
-    return launch_barrier(NONBLOCKING(COLLECTIVE_BARRIER, comm, request));
+    TRY(launch_barrier(NONBLOCKING(COLLECTIVE_BARRIER, comm, request)));
+    context_note_barrier(comm->contexts[CONTEXT_POINT_TO_POINT], HANDLE_VALUE(*request));
+    return MPI_SUCCESS;
 }
 
 int api_ibcast(void *buffer, MPI_Count count, MPI_Datatype datatype, int root, struct comm *comm,

@@ -1,6 +1,7 @@
 /* Asking about a communicator, naming it and ending it. */
 #include "api/buffered.h"
 #include "api/comm/arguments.h"
+#include "api/ending.h"
 #include "api_calls.h"
 #include "coll/coll.h"
 #include "derive/derive.h"
@@ -108,9 +109,13 @@ static int comm_end(MPI_Comm *handle, bool together)
                           fail(MPI_ERR_COMM, "comm is %s, which cannot be freed",
                                comm == comm_world ? "MPI_COMM_WORLD" : "MPI_COMM_SELF"));
     TRY(call_blame(&comm->target, attributes_delete_all(comm_attributes(comm))));
+    struct comm_ending ending = together ? ending_begin_one(comm) : (struct comm_ending){0};
     bsend_detach(&comm->bsend);
-    if (together)
+    if (together) {
+        ending_flush(&ending);
         wait_for_all_ranks(comm);
+        ending_finish(&ending);
+    }
     handle_free(comm->target.handle);
     comm_release(comm);
     *handle = MPI_COMM_NULL;

@@ -3,7 +3,8 @@
 #include "api/p2p/message.h"
 #include "api_calls.h"
 #include "comm/session.h"
-#include "p2p/early.h"
+#include "p2p/match/attach.h"
+#include "p2p/match/store.h"
 
 struct bsend_buffer *process_bsend;
 

@@ -52,11 +52,10 @@ ALWAYS_INLINE int complete_one(MPI_Request *handle, int *flag, MPI_Status *statu
     TRY(active_argument(*handle, &request));
     recorded_operations_begin();
     if (request && !request->done) {
-        request->awaited = true;
         if (manner == WAIT)
             request_wait(request);
         else
-            engine_poll();
+            engine_poll_until(&request->done);
     }
     *flag = !request || request->done;
     if (!request)
@@ -81,18 +80,20 @@ int api_request_get_status(MPI_Request request, int *flag, MPI_Status *status)
 }
 
 /* An array of handles, and what a look over it has found. */
-struct survey {
+struct request_survey {
     struct wait wait;
     int count;
     const MPI_Request *handles;
     int active, unfinished;
-    int first_done; /* or -1 */
+    int first_done;     /* or -1 */
+    bool any_will_do;   /* the look stops at the first that is done */
+    uint64_t completed; /* `requests_completed` at the last look that found none done */
 };
 
-static int survey_take(struct survey *survey)
+static int survey_take(struct request_survey *survey)
 {
     int active = 0, first_done = -1, unfinished = 0;
-    for (int i = 0; i < survey->count; i++) {
+    for (int i = 0; i < survey->count && !(survey->any_will_do && first_done >= 0); i++) {
         struct request *request;
         TRY(active_argument(survey->handles[i], &request));
         if (!request)
@@ -103,18 +104,21 @@ static int survey_take(struct survey *survey)
         else if (first_done < 0)
             first_done = i;
     }
+    survey->completed = requests_completed;
     survey->active = active;
     survey->first_done = first_done;
     survey->unfinished = unfinished;
     return MPI_SUCCESS;
 }
 
-static int survey_begin(struct survey *survey, int count, const MPI_Request *handles)
+static int survey_begin(struct request_survey *survey, int count, const MPI_Request *handles,
+                        bool any_will_do)
 {
     TRY(request_array_argument(count, handles));
     recorded_operations_begin();
     survey->count = count;
     survey->handles = handles;
+    survey->any_will_do = any_will_do;
     return survey_take(survey);
 }
 
@@ -181,8 +185,8 @@ int api_waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_of
 static int test_all(int count, MPI_Request *handles, int *flag, MPI_Status *statuses,
                     enum manner manner)
 {
-    struct survey survey;
-    TRY(survey_begin(&survey, count, handles));
+    struct request_survey survey;
+    TRY(survey_begin(&survey, count, handles, false));
     TRY(statuses_argument(count, statuses));
     if (survey.unfinished && engine_poll())
         TRY(survey_take(&survey));
@@ -204,36 +208,38 @@ int api_request_get_status_all(int count, const MPI_Request array_of_requests[],
 
 static bool any_done(struct wait *wait)
 {
-    const struct survey *survey = (struct survey *)wait;
+    struct request_survey *survey = (struct request_survey *)wait;
+    if (survey->completed == requests_completed)
+        return false;
     for (int i = 0; i < survey->count; i++) {
         const struct request *request = active_of(survey->handles[i]);
         if (request && request->done)
             return true;
     }
+    survey->completed = requests_completed;
     return false;
 }
 
-/* The first request's, unless one of them waits for the program itself. */
+/* The first request's. */
 static void any_blocker(struct wait *wait, struct blocker *blocker)
 {
-    const struct survey *survey = (struct survey *)wait;
-    for (int i = survey->count - 1; i >= 0; i--) {
+    const struct request_survey *survey = (struct request_survey *)wait;
+    for (int i = 0; i < survey->count; i++) {
         struct request *request = active_of(survey->handles[i]);
-        if (!request || request->done)
-            continue;
-        request->kind->blocker(request, blocker);
-        if (blocker->cause == CAUSE_PROGRAM)
+        if (request && !request->done) {
+            request->kind->blocker(request, blocker);
             return;
+        }
     }
 }
 
-static int survey_for_any(struct survey *survey, int count, const MPI_Request *handles,
+static int survey_for_any(struct request_survey *survey, int count, const MPI_Request *handles,
                           enum manner manner)
 {
-    TRY(survey_begin(survey, count, handles));
+    TRY(survey_begin(survey, count, handles, true));
     if (!survey->active || survey->first_done >= 0)
         return MPI_SUCCESS;
-    survey->wait = (struct wait){.done = any_done, .blocker = any_blocker};
+    survey->wait = (struct wait){.done = any_done, .blocker = any_blocker, .only_looks = true};
     if (manner == WAIT)
         engine_wait(&survey->wait);
     else if (!engine_poll())
@@ -244,7 +250,7 @@ static int survey_for_any(struct survey *survey, int count, const MPI_Request *h
 static int complete_any(int count, MPI_Request *handles, int *index, int *flag, MPI_Status *status,
                         enum manner manner)
 {
-    struct survey survey;
+    struct request_survey survey;
     TRY(survey_for_any(&survey, count, handles, manner));
     *flag = !survey.active || survey.first_done >= 0;
     *index = survey.first_done >= 0 ? survey.first_done : MPI_UNDEFINED;
@@ -276,13 +282,14 @@ int api_request_get_status_any(int count, const MPI_Request array_of_requests[],
 static int complete_some(int count, MPI_Request *handles, int *outcount, int *indices,
                          MPI_Status *statuses, enum manner manner)
 {
-    struct survey survey;
+    struct request_survey survey;
     TRY(count > 0 ? pointer_argument(indices, "array_of_indices") : MPI_SUCCESS);
     TRY(statuses_argument(count, statuses));
     TRY(survey_for_any(&survey, count, handles, manner));
     int result = MPI_SUCCESS, found = 0;
     for (int i = survey.first_done; i >= 0 && i < count; i++) {
-        struct request *request = active_of(handles[i]);
+        struct request *request;
+        TRY(active_argument(handles[i], &request));
         if (!request || !request->done)
             continue;
         int error = report(&handles[i], request, status_at(statuses, found), manner);

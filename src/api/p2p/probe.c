@@ -1,5 +1,5 @@
 /* Probes, matched probes and their receives. */
-#include "p2p/probe.h"
+#include "p2p/match/probe.h"
 #include "api/p2p/message.h"
 #include "api_calls.h"
 #include "p2p/receive.h"

@@ -1,5 +1,6 @@
 /* Starting, cancelling and freeing requests; generalized requests. */
 #include "api/p2p/request.h"
+#include "api/ending.h"
 #include "api_calls.h"
 
 #include <stdlib.h>
@@ -51,6 +52,8 @@ int api_request_free(MPI_Request *request)
                           fail(MPI_ERR_REQUEST, "the request is active, and of a kind that must be "
                                                 "completed with a wait or test call"));
     recorded_operations_begin(); /* they may need a communicator that only this request holds */
+    if (found->active && !found->done && found->holds_comm && !found->join)
+        request_outlive_handle(found, (struct comm *)found->target);
     return request_release(request, found);
 }
 

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/settings.h"
 #include "endpoint/frame.h"
+#include "endpoint/presence.h"
 
 #include <string.h>
 
@@ -56,6 +57,6 @@ static inline void burst_note_send(struct burst *burst, uint64_t polls)
 static inline bool burst_continues(const struct burst *burst, uint64_t polls, bool joins)
 {
     const int64_t longest_gap = 5 * MICROSECOND; /* about what a send costs */
-    return burst->poll == polls && settings.progress != PROGRESS_START &&
-           (joins || clock_now() - burst->sent_at < longest_gap) && transport_may_defer();
+    return burst->poll == polls && settings.progress == PROGRESS_AUTO &&
+           (joins || clock_now() - burst->sent_at < longest_gap) && helper_keep_ticking();
 }

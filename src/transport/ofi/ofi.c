@@ -3,7 +3,7 @@
  * libfabric cannot tell a cut link from a stopped rank, and a kernel can. So each rank also keeps
  * one idle TCP connection, a lifeline, to every other host that it talks to. */
 #include "base/error.h"
-#include "endpoint/transport.h"
+#include "transport/network/start.h"
 
 #ifndef HAVE_LIBFABRIC
 
@@ -46,20 +46,21 @@ static struct {
 static void ofi_open(struct endpoint *peer)
 {
     struct ofi_channel *channel = memory_allocate(sizeof *channel);
-    *channel = (struct ofi_channel){.peer = peer, .address = fabric_address_of(peer->rank)};
+    *channel = (struct ofi_channel){.peer = peer, .address = fabric_address_of(peer->process)};
     peer->channel = channel;
-    int host = boot_host_of(peer->rank);
+    int host = boot_host_of(peer->process);
     if (host != boot_host_of(job.rank) && !ofi.has_lifeline[host]) {
         ofi.has_lifeline[host] = true;
-        tcp_watch(peer->rank);
+        tcp_watch(peer->process);
     }
 }
 
-static bool ofi_poll(void)
+static bool ofi_poll(const struct intake *intake)
 {
     packets.polling = true;
     bool moved = packets_flush();
-    for (int batch = 0; batch < BATCHES_A_POLL && !frames.enough && fabric_poll(); batch++) {
+    for (int batch = 0; batch < BATCHES_A_POLL && !intake_satisfied(intake) && fabric_poll();
+         batch++) {
         packets_flush();
         moved = true;
     }
@@ -71,7 +72,7 @@ static bool ofi_poll(void)
     int64_t now = clock_now();
     if (ofi.lifelines && now >= ofi.lifelines_due) {
         ofi.lifelines_due = now + LIFELINE_PERIOD;
-        ofi.lifelines->poll();
+        ofi.lifelines->poll(INTAKE_ALL);
     }
     if (now >= losses.due)
         loss_announce();
@@ -149,6 +150,8 @@ const struct transport *ofi_start(void)
     static const struct transport transport = {
         .name = "ofi",
         .frame_limit = OFI_FRAME_LIMIT,
+        .keeps_output = true,
+        .expose_least = 256 * KIB,
         .open = ofi_open,
         .reserve = packet_reserve,
         .commit = packet_commit,

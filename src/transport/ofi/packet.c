@@ -44,7 +44,7 @@ static void give_back(struct packet *packet)
 void channel_fail(struct ofi_channel *channel, const char *operation, int error)
 {
     descriptors_check(error);
-    loss_note(channel->peer->rank, error == FI_ETIMEDOUT ? LOSS_SILENCE : LOSS_DEPARTURE,
+    loss_note(channel->peer->process, error == FI_ETIMEDOUT ? LOSS_SILENCE : LOSS_DEPARTURE,
               "libfabric could not %s it: %s", operation, fabric_error_text(error));
     channel->gone = true;
 }
@@ -74,7 +74,7 @@ static bool post_send(struct packet *packet, uint64_t sequence)
 {
     struct ofi_channel *channel = packet->channel;
     packet->header =
-        (struct packet_header){job.rank, channel->peer->rank, sequence, channel->delivered, 0};
+        (struct packet_header){job.rank, channel->peer->process, sequence, channel->delivered, 0};
     packet->header.proof = packet_proof(&packet->header);
     ssize_t result =
         channel->gone
@@ -138,14 +138,14 @@ void *packet_reserve(struct endpoint *peer, size_t bytes)
     return record_begin(channel->filling->records + channel->filling->used, bytes);
 }
 
-void packet_commit(struct endpoint *peer, size_t bytes)
+void packet_commit(struct endpoint *peer, size_t bytes, bool more_follows)
 {
     struct ofi_channel *channel = peer->channel;
     struct packet *packet = channel->filling;
     bool joins = packet->used > 0;
     packet->used += record_size(bytes);
     if (packet->used < PACKET_ROOM * 3 / 4 &&
-        (packets.polling || frames.more_follows ||
+        (packets.polling || more_follows ||
          burst_continues(&channel->burst, packets.polls, joins))) {
         update_unsent(channel);
         return;

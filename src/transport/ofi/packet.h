@@ -54,7 +54,7 @@ extern struct packets {
 
 void packets_start(void);
 void *packet_reserve(struct endpoint *peer, size_t bytes);
-void packet_commit(struct endpoint *peer, size_t bytes);
+void packet_commit(struct endpoint *peer, size_t bytes, bool more_follows);
 
 /* Hands the provider all that the windows allow; returns whether it took anything. */
 bool packets_flush(void);

@@ -1,20 +1,20 @@
 #include "transport/shm/segment.h"
 
 #include "base/error.h"
-#include "boot/boot.h"
-#include "transport/host_memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
+
+/* Parts start at multiples of the largest size that a page can have. */
+#define PART_BYTES(type) ROUND_UP(sizeof(type), 64 * KIB)
 
 struct segment segment;
 
-static struct area **areas; /* by local rank */
-
-static uint64_t area_place(int local_rank)
+static uint64_t area_place(int seat)
 {
-    return (uint64_t)local_rank * ROUND_UP(sizeof(struct area) + LANES * sizeof(struct lane), MIB);
+    return (uint64_t)seat * (PART_BYTES(struct area) + LANES * PART_BYTES(struct lane));
 }
 
 uint64_t segment_bytes(void)
@@ -22,41 +22,45 @@ uint64_t segment_bytes(void)
     return area_place(job.local_size);
 }
 
-static void *part_map(uint64_t place, size_t bytes)
+static void *part_map(int memory, uint64_t place, size_t bytes)
 {
-    void *memory = host_memory_map(place, bytes);
-    if (!memory)
+    void *part = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, memory, (off_t)place);
+    if (part == MAP_FAILED)
         fatal("cannot map %zu KiB of the host's shared memory: %s (see ulimit -v)", bytes >> 10,
               strerror(errno));
-    return memory;
+    return part;
 }
 
 void segment_map(void)
 {
-    if (job.local_size > UINT16_MAX)
-        fatal("%d ranks are on one host, but the limit is %d", job.local_size, UINT16_MAX);
+    if (job.local_size > GUEST)
+        fatal("%d ranks are on one host, but the limit is %d", job.local_size, GUEST);
     if (!segment_grow(segment_bytes()))
         fatal("cannot grow the host's shared memory to %llu MiB: %s (see ulimit -f)",
               (unsigned long long)segment_bytes() >> 20, strerror(errno));
-    size_t lanes = (size_t)MIN(LANES, job.local_size - 1);
-    segment.own =
-        part_map(area_place(job.local_rank), sizeof(struct area) + lanes * sizeof(struct lane));
-    segment.own_lanes = (struct lane *)(segment.own + 1);
-    areas = memory_zeroed((size_t)job.local_size, sizeof(struct area *));
-    areas[job.local_rank] = segment.own;
+    segment.own = segment_area(job.local_rank);
 }
 
-struct area *segment_area(int local_rank)
+struct area *segment_map_area(struct host_seat seat)
 {
-    if (!areas[local_rank])
-        areas[local_rank] = part_map(area_place(local_rank), sizeof(struct area));
-    return areas[local_rank];
+    return part_map(seat.memory, area_place(seat.index), sizeof(struct area));
 }
 
-struct lane *segment_lane(int local_rank, uint32_t index)
+struct area *segment_area(int seat)
 {
-    return part_map(area_place(local_rank) + sizeof(struct area) + index * sizeof(struct lane),
-                    sizeof(struct lane));
+    struct area *area = table_get(&segment.areas, (uint64_t)seat);
+    if (!area) {
+        area = segment_map_area((struct host_seat){boot_host_memory(), seat});
+        table_put(&segment.areas, (uint64_t)seat, area);
+    }
+    return area;
+}
+
+struct lane *segment_map_lane(struct host_seat seat, uint32_t index)
+{
+    uint64_t place =
+        area_place(seat.index) + PART_BYTES(struct area) + index * PART_BYTES(struct lane);
+    return part_map(seat.memory, place, sizeof(struct lane));
 }
 
 bool segment_grow(uint64_t bytes)

@@ -1,278 +1,206 @@
+/* A channel's life, frames that are too long for the short path, and polling the lanes. */
 #include "transport/shm/shm.h"
 
-#include "boot/boot.h"
 #include "endpoint/frame.h"
-#include "endpoint/outbox.h"
 #include "transport/shm/access.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
 
 enum {
     FRAME_LIMIT = BLOCK_BYTES - CACHE_LINE,
-    FRAMES_BEFORE_LANE = 16,
     DEMOTED_MOST = 8 * 1024 + CACHE_LINE, /* of a longer frame, it only delays the next piece */
     FRAMES_A_POLL = 64, /* from one ring, so that no sender keeps the others waiting */
 };
 
-struct list shm_channels;
+struct shm shm;
 
-static struct inlet shared_inlet;
-static struct channel *lanes_in[LANES];
-static int lanes_in_count;
-static struct slot no_turn;
-
-void shm_start(bool with_network)
+void shm_start(void)
 {
     segment_map();
-    shared_inlet.ring = &segment.own->shared;
+    shm.reader.ring = &segment.own->shared;
+    attention.own = &segment.own->presence;
     access_start();
-    if (with_network)
-        bells_use_sockets();
 }
 
-static void shm_open_channel(struct endpoint *peer)
+const struct transport *shm_reaching(int process)
 {
-    struct channel *channel = memory_zeroed(1, sizeof *channel);
-    channel->peer = peer;
-    channel->area = segment_area(boot_local_rank_of(peer->rank));
-    channel->side = job.rank > peer->rank;
-    channel->turns[0] = channel->turns[1] = &no_turn;
-    channel->ring = &channel->area->shared;
-    list_append(&shm_channels, &channel->link);
+    struct host_seat seat;
+    return process_seat(process, &seat) ? &shm_transport : NULL;
+}
+
+static bool id_precedes(struct process_id one, struct process_id other)
+{
+    return one.job != other.job ? one.job < other.job : one.rank < other.rank;
+}
+
+static void channel_open(struct endpoint *peer)
+{
+    struct shm_channel *channel = memory_zeroed(1, sizeof *channel);
+    process_seat(peer->process, &channel->seat);
+    channel->endpoint = peer;
+    channel->area = process_in_own_job(peer->process) ? segment_area(channel->seat.index)
+                                                      : segment_map_area(channel->seat);
+    channel->side = id_precedes(process_id_of(peer->process), process_id_of(job.rank));
+    channel->writer.ring = &channel->area->shared;
+    lane_disown(channel, 0);
+    lane_disown(channel, 1);
     peer->channel = channel;
+    peer->presence = &channel->area->presence;
+    peer->state = ENDPOINT_OPEN;
 }
 
-static void limits_refresh(struct channel *channel)
+static void channel_close(struct endpoint *peer)
 {
-    /* Acquire: pairs with the release in inlet_publish(). */
-    uint64_t taken = atomic_load_explicit(&channel->ring->taken, memory_order_acquire);
-    channel->slot_limit = (uint32_t)(taken >> 32) + RING_SLOTS;
-    /* After data_rewind() the limit is ahead of what the receiver's position would allow. */
-    if (!channel->has_lane || (int32_t)((uint32_t)taken + RING_BYTES - channel->data_limit) > 0)
-        channel->data_limit = (uint32_t)taken + RING_BYTES;
+    struct shm_channel *channel = peer->channel;
+    lanes_close(channel);
+    if (channel->followed)
+        list_remove(&shm.followed, &channel->followed_link);
+    if (!process_in_own_job(peer->process))
+        munmap(channel->area, sizeof *channel->area);
+    free(channel);
 }
 
-/* Where a frame's data would lie after position `data`: it never wraps round the ring's end. */
-static uint32_t data_start(uint32_t data, uint32_t room)
+/* Relaxed, here and in shm_peer_reads(): nothing else is published with it. */
+void shm_set_reading(bool reading)
 {
-    return data % RING_BYTES + room > RING_BYTES ? ROUND_UP(data, RING_BYTES) : data;
+    atomic_store_explicit(&segment.own->deaf, !reading, memory_order_relaxed);
 }
 
-static bool fits(const struct channel *channel, uint32_t slot, uint32_t data_end)
+bool shm_peer_reads(const struct endpoint *peer)
 {
-    return (int32_t)(channel->slot_limit - slot) > 0 &&
-           (int32_t)(channel->data_limit - data_end) >= 0;
+    const struct shm_channel *channel = peer->channel;
+    return !atomic_load_explicit(&channel->area->deaf, memory_order_relaxed);
 }
 
-static void *ring_refuse(struct channel *channel)
+void *channel_refuse(struct shm_channel *channel)
 {
-    /* Hints, for shm_wake_blocked() and shm_nudge(): a blocked sender's sleeps are short anyway. */
+    /* Relaxed: these are hints, and a blocked sender's sleeps are short anyway. */
+    struct ring *ring = channel->writer.ring;
     if (!atomic_load_explicit(&segment.own->blocked, memory_order_relaxed))
         atomic_store_explicit(&segment.own->blocked, true, memory_order_relaxed);
-    if (!atomic_load_explicit(&channel->ring->full, memory_order_relaxed))
-        atomic_store_explicit(&channel->ring->full, true, memory_order_relaxed);
-    channel->peer->urgent = true;
+    if (!atomic_load_explicit(&ring->full, memory_order_relaxed))
+        atomic_store_explicit(&ring->full, true, memory_order_relaxed);
+    channel->endpoint->urgent = true;
+    channel_follow(channel);
     return NULL;
 }
 
-static uint32_t data_room(size_t bytes)
-{
-    return bytes > SLOT_BYTES ? ROUND_UP((uint32_t)bytes, CACHE_LINE) : 0;
-}
-
-/* Reads the receiver's position again only if the last one seen leaves no room. */
-static bool ring_has_room(struct channel *channel, uint32_t slot, uint32_t data_end)
-{
-    if (!fits(channel, slot, data_end))
-        limits_refresh(channel);
-    return fits(channel, slot, data_end);
-}
-
-static void *data_reserve(struct channel *channel, uint32_t start, uint32_t room)
+void *channel_data_reserved(struct shm_channel *channel, uint32_t start, uint32_t room)
 {
     channel->reserved_start = start;
     channel->reserved_block = false;
-    channel->data = start + room;
-    return room ? channel->ring->data + start % RING_BYTES : channel->reserved->frame;
+    return room ? channel->writer.ring->data + start % RING_BYTES : channel->reserved->frame;
 }
 
-static void *shared_reserve(struct channel *channel, size_t bytes)
-{
-    struct ring *ring = channel->ring;
-    uint32_t room = data_room(bytes), slot, start;
-    limits_refresh(channel); /* others may have moved the ring so far that the old ones mislead */
-    /* Relaxed: this only divides the room; the stamp publishes what is written there. */
-    uint64_t claimed = atomic_load_explicit(&ring->claimed, memory_order_relaxed);
-    do {
-        slot = (uint32_t)(claimed >> 32);
-        start = data_start((uint32_t)claimed, room);
-        if (!ring_has_room(channel, slot, start + room))
-            return ring_refuse(channel);
-    } while (!atomic_compare_exchange_weak_explicit(&ring->claimed, &claimed,
-                                                    (uint64_t)(slot + 1) << 32 | (start + room),
-                                                    memory_order_relaxed, memory_order_relaxed));
-    channel->reserved = &ring->slots[slot % RING_SLOTS];
-    channel->reserved_stamp = channel->slot = slot + 1;
-    channel->reserved_note = (uint16_t)job.local_rank;
-    return data_reserve(channel, start, room);
-}
-
-/* Goes back to the start of an empty ring, so that a light flow stays in a few cached pages. */
-static void data_rewind(struct channel *channel, uint32_t room)
-{
-    enum { STRETCH = 32 * 1024 };
-    uint32_t offset = channel->data % RING_BYTES;
-    /* Acquire: as in limits_refresh(). */
-    if (!offset || (offset + room) / STRETCH == offset / STRETCH ||
-        (uint32_t)atomic_load_explicit(&channel->ring->taken, memory_order_acquire) !=
-            channel->data)
-        return;
-    channel->data += RING_BYTES - offset;
-    channel->data_limit = channel->data + RING_BYTES;
-}
-
-static void *lane_reserve(struct channel *channel, size_t bytes)
+static void *lane_reserve(struct shm_channel *channel, size_t bytes)
 {
     bool in_block = bytes > SLOT_BYTES && channel->blocks_held;
-    if (!in_block)
-        data_rewind(channel, data_room(bytes));
-    uint32_t room = in_block ? 0 : data_room(bytes), start = data_start(channel->data, room);
-    if (!ring_has_room(channel, channel->slot, start + room))
-        return ring_refuse(channel);
+    uint32_t room = in_block ? 0 : ring_data_room(bytes), start;
+    if (!ring_make_room(&channel->writer, room, &start))
+        return channel_refuse(channel);
     lane_reserve_slot(channel);
     if (!in_block)
-        return data_reserve(channel, start, room);
+        return channel_data_reserved(channel, start, room);
     channel->reserved_start = channel->held_blocks[--channel->blocks_held];
     channel->reserved_block = true;
     return block_frame(channel, channel->reserved_start);
 }
 
-/* The marker is a slot with no frame, which holds the number of the lane. */
-COLD static void lane_open(struct channel *channel)
+void *shm_reserve_slowly(struct shm_channel *channel, size_t bytes)
 {
-    struct area *area = channel->area;
-    if (atomic_load_explicit(&area->lanes_given, memory_order_relaxed) >= LANES ||
-        !shared_reserve(channel, 0))
-        return;
-    uint32_t index = atomic_fetch_add_explicit(&area->lanes_given, 1, memory_order_relaxed);
-    channel->reserved->start = index;
-    shm_commit(channel->peer, 0);
-    if (index >= LANES)
-        return;
-    struct lane *lane = segment_lane(boot_local_rank_of(channel->peer->rank), index);
-    channel->lanes[channel->side] = lane;
-    channel->held_turns[channel->turns_held++] = channel->turns[channel->side] = &lane->turn;
-    for (int block = LANE_BLOCKS - 1; block >= 0; block--)
-        channel->held_blocks[channel->blocks_held++] =
-            (uint8_t)(channel->side * LANE_BLOCKS + block);
-    channel->ring = &lane->ring;
-    channel->has_lane = true;
-    channel->slot = channel->data = channel->data_limit = 0;
-    limits_refresh(channel);
-}
-
-void *shm_reserve_slowly(struct channel *channel, size_t bytes)
-{
-    if (unlikely(!channel->has_lane) && ++channel->shared_frames > FRAMES_BEFORE_LANE)
-        lane_open(channel);
+    if (unlikely(!channel->has_lane)) {
+        if (!lane_return_send(channel))
+            return NULL;
+        lane_consider(channel);
+    }
     return channel->has_lane ? lane_reserve(channel, bytes) : shared_reserve(channel, bytes);
 }
 
 /* From the back, since the receiver has already begun to read from the front. */
-OUT_OF_LINE void shm_demote_data(const struct channel *channel, size_t bytes)
+OUT_OF_LINE void shm_demote_data(const struct shm_channel *channel, size_t bytes)
 {
     if (bytes > DEMOTED_MOST)
         return;
+    const struct ring_writer *writer = &channel->writer;
     const char *frame = channel->reserved_block
                             ? block_frame(channel, channel->reserved_start)
-                            : channel->ring->data + channel->reserved_start % RING_BYTES;
+                            : writer->ring->data + channel->reserved_start % RING_BYTES;
     for (int64_t offset = (int64_t)bytes - 1; offset > -CACHE_LINE; offset -= CACHE_LINE)
         line_demote(frame + MAX(offset, 0));
     if (channel->reserved_block)
         return;
     /* No block comes back in a one-way flow, so get the ring's next lines from the receiver now. */
     for (uint32_t offset = 0; offset < bytes; offset += CACHE_LINE)
-        prefetch_for_writing(channel->ring->data + (channel->data + offset) % RING_BYTES);
+        prefetch_for_writing(writer->ring->data + (writer->data + offset) % RING_BYTES);
 }
 
-static void marker_follow(struct channel *channel, uint32_t index)
+SHORT_PATH void lane_deliver(struct shm_channel *channel, const void *frame, size_t bytes)
 {
-    if (index >= LANES)
-        return;
-    struct lane *lane = channel->lanes[!channel->side] = &segment.own_lanes[index];
-    channel->turns[!channel->side] = &lane->turn;
-    channel->inlet.ring = &lane->ring;
-    lanes_in[lanes_in_count++] = channel;
+    if (likely(bytes)) {
+        frame_deliver(channel->endpoint, frame, bytes);
+        lane_take(channel);
+    } else {
+        struct marker marker = *(const struct marker *)frame;
+        lane_take(channel);
+        lane_marker_follow(channel, &marker);
+    }
+    if (unlikely(!channel->may_peek))
+        lane_disown(channel, !channel->side);
 }
 
-OUT_OF_LINE static void shared_ring_drain(struct slot *slot)
-{
-    int left = FRAMES_A_POLL;
-    do {
-        struct endpoint *from = endpoint_of(boot_rank_of_local(slot->note));
-        if (slot->bytes)
-            frame_deliver(from, slot_frame(from->channel, &shared_inlet, slot), slot->bytes);
-        else
-            marker_follow(from->channel, slot->start);
-        if (slot->bytes > SLOT_BYTES)
-            inlet_pass_data(&shared_inlet, slot);
-        shared_inlet.slot++;
-        inlet_publish(&shared_inlet);
-    } while (--left && !frames.enough && (slot = inlet_peek(&shared_inlet)));
-}
-
-bool shm_poll(void)
+bool shm_poll(const struct intake *intake)
 {
     bool moved = false;
-    struct slot *slot = inlet_peek(&shared_inlet);
-    if (unlikely(slot)) {
-        shared_ring_drain(slot);
+    if (unlikely(ring_peek(&shm.reader))) {
+        shared_drain(intake);
         moved = true;
     }
-    /* Every lane gets a frame taken, even after `frames.enough`, so that none is starved. */
-    for (int i = 0; i < lanes_in_count; i++) {
-        struct channel *channel = lanes_in[i];
+    /* Every lane gets a frame taken, even once the intake is satisfied, so that none is starved. */
+    for (int i = 0; i < shm.lanes_in_count; i++) {
+        struct shm_channel *channel = shm.lanes_in[i];
+        const struct ring_reader *reader = &channel->reader;
         const void *frame;
         size_t bytes;
-        for (int left = FRAMES_A_POLL; left && (frame = shm_peek(channel, &bytes)); left--) {
+        for (int left = FRAMES_A_POLL; left && (frame = lane_peek(channel, &bytes)); left--) {
             if (left < FRAMES_A_POLL - 1) /* we are behind, so the sender is done with that line */
-                __builtin_prefetch(
-                    &channel->inlet.ring->slots[(channel->inlet.slot + 3) % RING_SLOTS]);
-            frame_deliver(channel->peer, frame, bytes);
-            shm_take(channel);
+                __builtin_prefetch(&reader->ring->slots[(reader->slot + 3) % RING_SLOTS]);
+            lane_deliver(channel, frame, bytes);
             moved = true;
-            if (frames.enough)
+            if (intake_satisfied(intake))
                 break;
         }
     }
     return moved;
 }
 
-static void *shm_reserve_frame(struct endpoint *to, size_t bytes)
+static void *reserve(struct endpoint *to, size_t bytes)
 {
     return shm_reserve(to, bytes);
 }
 
-static void shm_commit_frame(struct endpoint *to, size_t bytes)
+static void commit(struct endpoint *to, size_t bytes, bool more_follows)
 {
+    (void)more_follows;
     shm_commit(to, bytes);
 }
 
-static bool shm_peer_attentive(struct endpoint *peer)
+static struct copy_share *shares(struct endpoint *peer, bool ours)
 {
-    const struct channel *channel = peer->channel;
-    /* Relaxed: a stale answer only picks the slower of two paths. */
-    return atomic_load_explicit(&channel->area->attentive, memory_order_relaxed);
+    return (ours ? segment.own : ((struct shm_channel *)peer->channel)->area)->shares;
 }
 
 const struct transport shm_transport = {
     .name = "shm",
     .frame_limit = FRAME_LIMIT,
-    .open = shm_open_channel,
-    .reserve = shm_reserve_frame,
-    .commit = shm_commit_frame,
+    .shares_memory = true,
+    .open = channel_open,
+    .close = channel_close,
+    .reserve = reserve,
+    .commit = commit,
     .expose = access_expose,
-    .withdraw = access_withdraw,
     .read = access_read,
     .write = access_write,
-    .attentive = shm_peer_attentive,
+    .shares = shares,
     .poll = shm_poll,
 };

@@ -44,13 +44,14 @@ struct channel {
 extern struct tcp {
     struct list open;
     struct list unsent;
-    struct list unparsed; /* whose input was left because of frames.enough */
+    struct list unparsed; /* whose input was left because the intake was satisfied */
     struct list dials;
     int open_count;
     int handshake_count; /* with ranks, not with strangers */
     uint64_t polls;
     bool polling;
-    bool moved; /* in this poll */
+    const struct intake *intake; /* of this poll */
+    bool moved;                  /* in this poll */
 } tcp;
 
 /* What a rank publishes: where it listens. */
@@ -81,7 +82,7 @@ void input_resume(void);
 
 /* output.c */
 void *output_reserve(struct endpoint *peer, size_t bytes);
-void output_commit(struct endpoint *peer, size_t bytes);
+void output_commit(struct endpoint *peer, size_t bytes, bool more_follows);
 size_t output_raw(struct endpoint *peer, const void *from, size_t bytes);
 void output_flush(struct channel *channel);
 void output_flush_all(void);

@@ -54,7 +54,7 @@ static void parse(struct channel *channel)
         size_t size = record_checked_size(peer, record, TCP_FRAME_LIMIT);
         if (held < size)
             return;
-        if (frames.enough) {
+        if (intake_satisfied(tcp.intake)) {
             channel->is_unparsed = true;
             list_append(&tcp.unparsed, &channel->unparsed_link);
             return;
@@ -124,7 +124,7 @@ void input_receive(struct channel *channel)
         size_t wanted;
         size_t got =
             channel->peer->raw ? read_raw(channel, &wanted) : read_records(channel, &wanted);
-        if (got < wanted || frames.enough)
+        if (got < wanted || intake_satisfied(tcp.intake))
             break;
         total += got;
         if (channel->is_unsent && !channel->awaits_room) /* answers must not wait for a stream */
@@ -134,7 +134,7 @@ void input_receive(struct channel *channel)
 
 void input_resume(void)
 {
-    while (!frames.enough && !list_empty(&tcp.unparsed)) {
+    while (!intake_satisfied(tcp.intake) && !list_empty(&tcp.unparsed)) {
         struct channel *channel =
             CONTAINER_OF(list_pop(&tcp.unparsed), struct channel, unparsed_link);
         channel->is_unparsed = false;

@@ -106,14 +106,14 @@ static COLD void commit_unconnected(struct channel *channel)
         dial_begin(channel);
 }
 
-void output_commit(struct endpoint *peer, size_t bytes)
+void output_commit(struct endpoint *peer, size_t bytes, bool more_follows)
 {
     struct channel *channel = peer->channel;
     struct buffer *output = &channel->output;
     output->end += record_size(bytes);
     if (unlikely(channel->state != CHANNEL_OPEN)) {
         commit_unconnected(channel);
-    } else if (frames.more_follows || channel->awaits_room ||
+    } else if (more_follows || channel->awaits_room ||
                (output->end - output->start < FLUSH_BYTES &&
                 (tcp.polling || burst_continues(&channel->burst, tcp.polls, channel->is_unsent)))) {
         mark_unsent(channel);

@@ -2,6 +2,7 @@
 #include "transport/tcp/tcp.h"
 
 #include "transport/network/loss.h"
+#include "transport/network/start.h"
 #include "transport/tcp/channel.h"
 #include "transport/tcp/lend.h"
 
@@ -48,8 +49,9 @@ static void survey(int64_t now)
         loss_announce();
 }
 
-static bool tcp_poll(void)
+static bool tcp_poll(const struct intake *intake)
 {
+    tcp.intake = intake;
     tcp.moved = false;
     tcp.polling = true;
     output_flush_all();
@@ -57,12 +59,12 @@ static bool tcp_poll(void)
     bool direct = tcp.open_count <= DIRECT_LIMIT && tcp.handshake_count == 0;
     if (direct)
         LIST_EACH_SAFE (link, &tcp.open)
-            if (!frames.enough)
+            if (!intake_satisfied(tcp.intake))
                 input_receive(CONTAINER_OF(link, struct channel, open_link));
     /* A caller that has what it came for is in a hurry, so it reads the clock only at times. */
-    if (!frames.enough || tcp.polls % 16 == 0) {
+    if (!intake_satisfied(tcp.intake) || tcp.polls % 16 == 0) {
         int64_t now = clock_now();
-        if ((!direct && !frames.enough) ||
+        if ((!direct && !intake_satisfied(tcp.intake)) ||
             now - surveyed_at >= (tcp.moved ? SURVEY_WHEN_BUSY : SURVEY_WHEN_IDLE))
             survey(now);
     }
@@ -126,7 +128,7 @@ static void tcp_set_closing(bool closing)
 
 static void tcp_open(struct endpoint *peer)
 {
-    peer->channel = channel_of(peer->rank);
+    peer->channel = channel_of(peer->process);
 }
 
 void tcp_watch(int rank)
@@ -139,6 +141,7 @@ const struct transport *tcp_start(void)
     static const struct transport transport = {
         .name = "tcp",
         .frame_limit = TCP_FRAME_LIMIT,
+        .keeps_output = true,
         .open = tcp_open,
         .reserve = output_reserve,
         .commit = output_commit,
