@@ -5,6 +5,7 @@
 #include "engine/hook.h"
 #include "engine/sleep.h"
 
+#include <dlfcn.h>
 #include <linux/membarrier.h>
 #include <pthread.h>
 #include <sys/syscall.h>
@@ -20,6 +21,11 @@ static bool biased; /* under the mutex */
 
 void lock_favour_this_thread(void)
 {
+#ifndef __SANITIZE_THREAD__
+    /* In a program that runs under ThreadSanitizer, that sees only the mutex of this library. */
+    if (dlsym(RTLD_DEFAULT, "__tsan_init"))
+        return;
+#endif
     if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) != 0)
         return;
     biased = true;

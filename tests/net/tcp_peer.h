@@ -2,8 +2,8 @@
 #pragma once
 
 #include "mock_job.h"
-#include "transport/network/start.h"
 #include "transport/network/loss.h"
+#include "transport/network/start.h"
 #include "transport/tcp/channel.h"
 #include "transport/tcp/greeting.h"
 
