@@ -13,6 +13,12 @@ expect 0 '^-I\S+/include$' mpicc -showme:compile
 expect 0 '^-L.* -lmpi_abi' mpicc --showme:link
 expect 0 '^Weir [0-9]+\.[0-9]+\.[0-9]+$' mpicc --showme:version
 expect 0 '^ccache clang -I' env WEIR_CC='ccache clang' mpicc -show
+expect 0 '^clang -I' env OMPI_CC=clang mpicc --show
+expect 0 '^clang\+\+ -I' env MPICH_CXX=clang++ mpicxx -show
+expect 0 '^ccache gcc -I\S+ -c a.c$' env WEIR_CC=clang mpicc -show -c a.c '-cc=ccache gcc'
+expect 0 '^g\+\+$' mpicxx --showme:command -cxx=g++
+expect 0 '^-L.* -lmpi_abi' mpicc -show-link-info
+expect 2 'has no --showme:all' mpicc --showme:all
 expect 0 'version' mpicc -v
 expect 0 'WEIR_CXX' mpicxx --help
 

@@ -1,5 +1,6 @@
 #!/bin/bash
-# Under the flags that change gfortran's kinds or names, a program is right or does not compile.
+# Under the flags that change gfortran's kinds or names, and where gfortran has a fault, a
+# program is right or does not compile.
 here=$(realpath "$(dirname "$0")")
 # shellcheck source=tests/support/check.sh
 . "$here/../support/check.sh"
@@ -16,3 +17,21 @@ for flag in -fdefault-integer-8 -finteger-4-integer-8; do
     expect 1 'Type mismatch' mpifort $flag -c "$here/module.f90"
     expect 1 'no specific subroutine' mpifort $flag -c "$here/sections.f90"
 done
+
+# gfortran would move the array itself here, so mpifort refuses the call and leaves no object.
+cat >whole.f90 <<'END'
+subroutine receive(cloud)
+    use mpi_f08
+    complex, allocatable :: cloud(:)
+    type(MPI_Request) :: request
+    call MPI_Irecv(cloud%im, 1, MPI_REAL, 0, 0, MPI_COMM_SELF, request)
+end subroutine
+END
+sed 's/complex,/type pair\nreal re, im\nend type\ntype(pair),/' whole.f90 >typed.f90
+for source in whole typed; do
+    expect 1 'Write cloud\(:\)%component' mpifort -c $source.f90
+    [ ! -e $source.o ] || fail "$source.o was left"
+    sed -i 's/cloud%im/cloud(:)%im/' $source.f90
+    mpifort -c $source.f90
+done
+mpifort "$here/components.f90" "$here/check.f90"
