@@ -387,7 +387,8 @@ typedef struct mca_base_raised_event_t *MPI_T_event_instance;
 #define MPI_ERR_PROC_ABORTED 74
 #define MPI_ERR_VALUE_TOO_LARGE 79
 #define MPI_ERR_SESSION 78
-#define MPI_ERR_ERRHANDLER 80
+/* Open MPI gives these errors the class MPI_ERR_ARG */
+#define MPI_ERR_ERRHANDLER 13
 #define MPI_ERR_ABI 83
 #define MPI_ERR_LASTCODE 92
 
