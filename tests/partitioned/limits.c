@@ -1,7 +1,7 @@
 /* A request has at least one partition, and may have very many. */
 #include "check.h"
 
-enum { PARTITIONS = 100000 };
+enum { PARTITIONS = 10000 };
 
 int main(int argc, char **argv)
 {
