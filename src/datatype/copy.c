@@ -8,7 +8,7 @@
 /* Small structures are copied a member at a time, over a tile of them that stays in the cache. */
 enum { TILE_BYTES = 4096, TILE_LEAST = 4 };
 
-struct walk {
+struct layout_walk {
     enum { WALK_PACK, WALK_UNPACK, WALK_VISIT } action;
     char *packed;
     void (*visit)(void *argument, struct stripe stripe);
@@ -24,7 +24,7 @@ struct items {
     int64_t count;
 };
 
-static void items_copy(const struct walk *walk, struct items items, int64_t each,
+static void items_copy(const struct layout_walk *walk, struct items items, int64_t each,
                        const struct layout *inner)
 {
     if (!inner && walk->action == WALK_PACK)
@@ -51,7 +51,7 @@ static void items_copy(const struct walk *walk, struct items items, int64_t each
     }
 }
 
-ALWAYS_INLINE void walk_run(struct walk *walk, char *address, int64_t bytes)
+ALWAYS_INLINE void walk_run(struct layout_walk *walk, char *address, int64_t bytes)
 {
     if (walk->action == WALK_VISIT) {
         walk->visit(walk->argument, (struct stripe){(int64_t)(uintptr_t)address, bytes, 1, 0});
@@ -65,10 +65,10 @@ ALWAYS_INLINE void walk_run(struct walk *walk, char *address, int64_t bytes)
         bytes_copy(address, packed, bytes);
 }
 
-static void walk_layout(struct walk *walk, const struct layout *layout, char *address,
+static void walk_layout(struct layout_walk *walk, const struct layout *layout, char *address,
                         int64_t offset, int64_t bytes);
 
-static void walk_repeat(struct walk *walk, const struct repeat *repeat, char *address,
+static void walk_repeat(struct layout_walk *walk, const struct repeat *repeat, char *address,
                         int64_t offset, int64_t bytes)
 {
     int64_t each = repeat->each, index = offset < each ? 0 : offset / each;
@@ -113,11 +113,11 @@ static int64_t layout_find(const struct layout *layout, int64_t offset)
     return low;
 }
 
-static void walk_blocks(struct walk *walk, const struct layout *layout, char *address,
+static void walk_blocks(struct layout_walk *walk, const struct layout *layout, char *address,
                         int64_t offset, int64_t bytes)
 {
     const struct repeat *repeats = layout->repeats;
-    const struct place *places = layout->places;
+    const struct block_place *places = layout->places;
     int64_t end = offset + bytes;
     for (int64_t index = layout_find(layout, offset); offset < end; index++) {
         char *block = address_add(address, places[index].displacement);
@@ -130,7 +130,7 @@ static void walk_blocks(struct walk *walk, const struct layout *layout, char *ad
     }
 }
 
-static void walk_grains(struct walk *walk, const struct layout *layout, char *address,
+static void walk_grains(struct layout_walk *walk, const struct layout *layout, char *address,
                         int64_t offset, int64_t bytes)
 {
     char *base = address_add(address, layout->low);
@@ -149,7 +149,7 @@ static void walk_grains(struct walk *walk, const struct layout *layout, char *ad
         walk_run(walk, base + grain[count], bytes - count * each);
 }
 
-static void walk_layout(struct walk *walk, const struct layout *layout, char *address,
+static void walk_layout(struct layout_walk *walk, const struct layout *layout, char *address,
                         int64_t offset, int64_t bytes)
 {
     if (layout->grains && walk->action != WALK_VISIT)
@@ -158,7 +158,8 @@ static void walk_layout(struct walk *walk, const struct layout *layout, char *ad
         walk_blocks(walk, layout, address, offset, bytes);
 }
 
-static void walk_data(struct walk *walk, const struct data *data, int64_t offset, int64_t bytes)
+static void walk_data(struct layout_walk *walk, const struct data *data, int64_t offset,
+                      int64_t bytes)
 {
     if (bytes <= 0)
         return;
@@ -173,18 +174,19 @@ static void walk_data(struct walk *walk, const struct data *data, int64_t offset
 
 void data_gather(const struct data *data, int64_t offset, void *to, int64_t bytes)
 {
-    walk_data(&(struct walk){.action = WALK_PACK, .packed = to}, data, offset, bytes);
+    walk_data(&(struct layout_walk){.action = WALK_PACK, .packed = to}, data, offset, bytes);
 }
 
 void data_scatter(const struct data *data, int64_t offset, const void *from, int64_t bytes)
 {
-    walk_data(&(struct walk){.action = WALK_UNPACK, .packed = (char *)from}, data, offset, bytes);
+    walk_data(&(struct layout_walk){.action = WALK_UNPACK, .packed = (char *)from}, data, offset,
+              bytes);
 }
 
 void data_each_stripe(const struct data *data, int64_t offset, int64_t bytes,
                       void (*visit)(void *argument, struct stripe stripe), void *argument)
 {
-    walk_data(&(struct walk){WALK_VISIT, NULL, visit, argument}, data, offset, bytes);
+    walk_data(&(struct layout_walk){WALK_VISIT, NULL, visit, argument}, data, offset, bytes);
 }
 
 struct run_visitor {

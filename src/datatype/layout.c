@@ -6,7 +6,7 @@
 enum { SPLICE_LIMIT = 8 };
 
 /* Grains are listed for at least this many runs, if the list is no larger than `places`. */
-enum { GRAINED_RUNS_LEAST = 16, GRAINS_A_RUN = sizeof(struct place) / sizeof(uint32_t) };
+enum { GRAINED_RUNS_LEAST = 16, GRAINS_A_RUN = sizeof(struct block_place) / sizeof(uint32_t) };
 
 bool range_repeat(int64_t *low, int64_t *high, int64_t displacement, int64_t count, int64_t stride)
 {
@@ -54,7 +54,8 @@ struct layout *layout_new(void)
 static void layout_resize(struct layout *layout, int64_t capacity)
 {
     layout->capacity = capacity;
-    layout->places = memory_resize(layout->places, (size_t)(capacity + 1) * sizeof(struct place));
+    layout->places =
+        memory_resize(layout->places, (size_t)(capacity + 1) * sizeof(struct block_place));
     if (layout->repeats)
         layout->repeats = memory_resize(layout->repeats, (size_t)capacity * sizeof(struct repeat));
 }
@@ -168,7 +169,8 @@ static void layout_list_grains(struct layout *layout)
         return;
     uint32_t *next = layout->grains = memory_allocate((size_t)count * sizeof *next);
     layout->grain_bytes = grain;
-    for (const struct place *run = layout->places; run < layout->places + layout->count; run++)
+    for (const struct block_place *run = layout->places; run < layout->places + layout->count;
+         run++)
         for (int64_t at = 0; at < run[1].start - run->start; at += grain)
             *next++ = (uint32_t)(run->displacement - layout->low + at);
 }

@@ -22,7 +22,7 @@ struct block {
     struct repeat repeat;
 };
 
-struct place {
+struct block_place {
     int64_t displacement;
     int64_t start; /* the packed bytes before this block */
 };
@@ -33,14 +33,14 @@ struct layout {
     int64_t low, high;
     int depth;
     bool overflowed;
-    struct place *places;   /* and one more, whose start is `size` */
-    struct repeat *repeats; /* NULL if every block is one run */
+    struct block_place *places; /* and one more, whose start is `size` */
+    struct repeat *repeats;     /* NULL if every block is one run */
     int64_t capacity;
     /* Many short runs are also listed as grains of one size, which can be copied without a branch
      * for each: the offset of each grain from `low`, in packed order. Otherwise NULL. */
     uint32_t *grains;
     int64_t grain_bytes;
-    struct survey survey; /* it has no runs until datatype_survey() has been here */
+    struct type_survey survey; /* it has no runs until datatype_survey() has been here */
 };
 
 /* A layout is made by appending, and may be used once layout_finish() has returned it. */
@@ -51,7 +51,7 @@ void layout_release(struct layout *layout); /* accepts NULL */
 
 static inline struct block layout_block(const struct layout *layout, int64_t index)
 {
-    const struct place *place = &layout->places[index];
+    const struct block_place *place = &layout->places[index];
     struct repeat run = {1, 0, place[1].start - place->start, NULL};
     return (struct block){place->displacement, layout->repeats ? layout->repeats[index] : run};
 }

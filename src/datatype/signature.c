@@ -71,14 +71,14 @@ void signature_each(const struct datatype *type, int64_t bytes,
 }
 
 /* Hashes runs of equal types, joined first, so that it does not matter how they were grouped. */
-struct hash {
+struct signature_hash {
     uint64_t value;
     int code;
     int64_t count;
     bool untyped;
 };
 
-static void hash_end_run(struct hash *hash)
+static void hash_end_run(struct signature_hash *hash)
 {
     hash->value =
         (hash->value ^ ((uint64_t)hash->count << 8 | (uint64_t)hash->code)) * 0x9e3779b97f4a7c15U;
@@ -88,7 +88,7 @@ static void hash_end_run(struct hash *hash)
 
 static void hash_add(void *argument, const struct datatype *basic, int64_t count)
 {
-    struct hash *hash = argument;
+    struct signature_hash *hash = argument;
     if (hash->count > 0 && hash->code != basic->facts->code)
         hash_end_run(hash);
     hash->code = basic->facts->code;
@@ -101,7 +101,7 @@ uint64_t data_signature(const struct data *data, int64_t bytes)
 {
     if (!data->type || bytes == 0)
         return 0;
-    struct hash hash = {0};
+    struct signature_hash hash = {0};
     signature_each(data->type, bytes, hash_add, &hash);
     hash_end_run(&hash);
     return hash.untyped ? 0 : hash.value | 1;

@@ -13,7 +13,7 @@ void data_each_stripe(const struct data *data, int64_t offset, int64_t bytes,
                       void (*visit)(void *argument, struct stripe stripe), void *argument);
 
 /* How the runs of one element follow each other in packed order. */
-struct survey {
+struct type_survey {
     int64_t runs;
     int64_t first_start, last_start, last_end;
     bool descends; /* a run starts before the previous one starts */
@@ -21,4 +21,4 @@ struct survey {
 };
 
 /* Call with the lock held. */
-struct survey datatype_survey(const struct datatype *type);
+struct type_survey datatype_survey(const struct datatype *type);

@@ -8,9 +8,9 @@
 
 static struct list unfinished;
 
-static struct access *access_of(struct request *request)
+static struct file_access *access_of(struct request *request)
 {
-    return CONTAINER_OF(request, struct access, request);
+    return CONTAINER_OF(request, struct file_access, request);
 }
 
 static void access_blocker(struct request *request, struct blocker *blocker)
@@ -20,7 +20,7 @@ static void access_blocker(struct request *request, struct blocker *blocker)
 
 static void access_destroy(struct request *request)
 {
-    struct access *access = access_of(request);
+    struct file_access *access = access_of(request);
     datatype_release(access->user.type);
     file_release(access->file);
     free(access->staged);
@@ -28,7 +28,7 @@ static void access_destroy(struct request *request)
 }
 
 /* Turns the bytes moved in the file's form into bytes of the program's buffer. */
-static int access_convert(struct access *access)
+static int access_convert(struct file_access *access)
 {
     char *staged = access->staged;
     int64_t done = access->transfer.done, *bytes = &access->request.bytes;
@@ -42,7 +42,7 @@ static int access_convert(struct access *access)
 
 static int access_finish(struct request *request)
 {
-    struct access *access = access_of(request);
+    struct file_access *access = access_of(request);
     if (access->staged)
         request->error = access_convert(access);
     TRY(file_error(access->file->name, access->transfer.writing ? "write" : "read",
@@ -62,7 +62,7 @@ static const struct request_kind access_kind = {.blocker = access_blocker,
                                                 .cancel = access_cancel,
                                                 .finish = access_finish};
 
-void access_complete(struct access *access)
+void access_complete(struct file_access *access)
 {
     access->request.bytes = access->transfer.done;
     /* The program's own conversions wait for its thread. */
@@ -75,7 +75,7 @@ void access_complete(struct access *access)
     request_complete(&access->request);
 }
 
-void access_post(struct access *access, struct disk_job *work)
+void access_post(struct file_access *access, struct disk_job *work)
 {
     access->on_disk = true;
     access->file->dirty |= access->transfer.writing;
@@ -85,23 +85,23 @@ void access_post(struct access *access, struct disk_job *work)
         disk_post(work);
 }
 
-void access_leave_disk(struct access *access)
+void access_leave_disk(struct file_access *access)
 {
     access->on_disk = false;
 }
 
 static void alone_work(struct disk_job *work)
 {
-    struct access *access = CONTAINER_OF(work, struct access, alone);
+    struct file_access *access = CONTAINER_OF(work, struct file_access, alone);
     access->number = file_transfer_run(&access->transfer, access->file->atomic);
 }
 
 static void alone_then(struct disk_job *work)
 {
-    access_complete(CONTAINER_OF(work, struct access, alone));
+    access_complete(CONTAINER_OF(work, struct file_access, alone));
 }
 
-void access_go_alone(struct access *access)
+void access_go_alone(struct file_access *access)
 {
     access->alone = (struct disk_job){.work = alone_work, .then = alone_then};
     if (access->transfer.memory.bytes == 0)
@@ -111,7 +111,7 @@ void access_go_alone(struct access *access)
 }
 
 /* Fills in the transfer's memory, converting what is to be written. */
-static int access_stage(struct access *access, const struct access_call *call)
+static int access_stage(struct file_access *access, const struct access_call *call)
 {
     const struct view *view = &access->file->view;
     struct data *memory = &access->transfer.memory;
@@ -141,7 +141,7 @@ static int access_stage(struct access *access, const struct access_call *call)
 }
 
 /* Finds where the access starts, and moves the pointer by all that was asked for. */
-static int access_place(struct access *access, const struct access_call *call)
+static int access_place(struct file_access *access, const struct access_call *call)
 {
     struct file *file = access->file;
     struct file_transfer *transfer = &access->transfer;
@@ -163,13 +163,13 @@ static int access_place(struct access *access, const struct access_call *call)
     return MPI_SUCCESS;
 }
 
-int access_begin(struct file *file, const struct access_call *call, struct access **started)
+int access_begin(struct file *file, const struct access_call *call, struct file_access **started)
 {
     TRY(file_permits(file, call->writing));
     if (call->positioning != AT_SHARED_POINTER)
         TRY(file_seekable(file));
-    struct access *access = memory_allocate(sizeof *access);
-    *access = (struct access){
+    struct file_access *access = memory_allocate(sizeof *access);
+    *access = (struct file_access){
         .file = file,
         .blocking = call->blocking,
         .user = {(char *)call->buffer, call->count * call->type->size, call->type},
@@ -200,12 +200,12 @@ int access_begin(struct file *file, const struct access_call *call, struct acces
 
 struct access_wait {
     struct wait wait;
-    struct access *access;
+    struct file_access *access;
 };
 
 static bool access_needs_caller(struct wait *wait)
 {
-    const struct access *access = CONTAINER_OF(wait, struct access_wait, wait)->access;
+    const struct file_access *access = CONTAINER_OF(wait, struct access_wait, wait)->access;
     return access->request.done || access->due;
 }
 
@@ -214,7 +214,7 @@ static void access_wait_blocker(struct wait *wait, struct blocker *blocker)
     access_blocker(&CONTAINER_OF(wait, struct access_wait, wait)->access->request, blocker);
 }
 
-int access_end(struct access *access, int64_t *bytes)
+int access_end(struct file_access *access, int64_t *bytes)
 {
     while (!access->request.done) {
         struct access_wait wait = {{.done = access_needs_caller, .blocker = access_wait_blocker},
@@ -233,10 +233,10 @@ int access_end(struct access *access, int64_t *bytes)
     return error;
 }
 
-static struct access *first_freed(void)
+static struct file_access *first_freed(void)
 {
     LIST_EACH (link, &unfinished) {
-        struct access *access = CONTAINER_OF(link, struct access, link);
+        struct file_access *access = CONTAINER_OF(link, struct file_access, link);
         if (access->request.abandoned)
             return access;
     }
@@ -252,7 +252,7 @@ static bool none_freed(struct wait *wait)
 static void freed_blocker(struct wait *wait, struct blocker *blocker)
 {
     (void)wait;
-    struct access *access = first_freed();
+    struct file_access *access = first_freed();
     if (access)
         access_blocker(&access->request, blocker);
 }

@@ -18,7 +18,7 @@ struct access_call {
     struct datatype *type;
 };
 
-struct access {
+struct file_access {
     struct request request;
     struct file *file;
     bool blocking;
@@ -34,20 +34,20 @@ struct access {
 };
 
 /* On success the request is active, and may be done. */
-int access_begin(struct file *file, const struct access_call *call, struct access **started);
+int access_begin(struct file *file, const struct access_call *call, struct file_access **started);
 
 /* Waits for it, frees it, and tells how many bytes of the buffer it moved. */
-int access_end(struct access *access, int64_t *bytes);
+int access_end(struct file_access *access, int64_t *bytes);
 
 /* Waits for every access, to any file, whose request the program has freed. */
 void access_finish_freed(void);
 
 /* For aggregation. The job's `then` starts with access_leave_disk(). */
-void access_post(struct access *access, struct disk_job *work);
-void access_leave_disk(struct access *access);
+void access_post(struct file_access *access, struct disk_job *work);
+void access_leave_disk(struct file_access *access);
 
 /* Moves this rank's bytes without the other ranks, and completes the access. */
-void access_go_alone(struct access *access);
+void access_go_alone(struct file_access *access);
 
 /* `number` and `transfer.done` are final. */
-void access_complete(struct access *access);
+void access_complete(struct file_access *access);

@@ -33,7 +33,7 @@ struct offsets {
 };
 
 struct aggregation {
-    struct access *access;
+    struct file_access *access;
     struct comm *comm;
     int tag;
     int aggregators, own_aggregator; /* or -1 */
@@ -297,7 +297,7 @@ static void round_exchange(struct aggregation *self)
 
 static void aggregation_end(struct strand *barrier)
 {
-    struct access *access = barrier->aggregation->access;
+    struct file_access *access = barrier->aggregation->access;
     access->number = (int)barrier->aggregation->number;
     access->transfer.done = access->number ? 0 : access->transfer.memory.bytes;
     aggregation_free(barrier->aggregation);
@@ -327,7 +327,7 @@ static void plan_decide(struct strand *barrier)
     double span = (double)(high - low);
     if (!self->range.has_gaps || self->total_bytes * SPARSEST < span ||
         self->total_bytes > DENSEST * span) {
-        struct access *access = self->access;
+        struct file_access *access = self->access;
         aggregation_free(self);
         access_go_alone(access);
         return;
@@ -367,7 +367,7 @@ static void plan_begin(struct aggregation *self)
 }
 
 /* A read asks only for what the file holds, which gives its status. */
-static void read_shorten(struct access *access)
+static void read_shorten(struct file_access *access)
 {
     struct file_transfer *transfer = &access->transfer;
     int64_t offset = transfer->offset, size;
@@ -376,7 +376,7 @@ static void read_shorten(struct access *access)
             view_search(transfer->view, size, offset, offset + transfer->memory.bytes) - offset;
 }
 
-void aggregate_start(struct access *access)
+void aggregate_start(struct file_access *access)
 {
     struct file *file = access->file;
     read_shorten(access);

@@ -13,4 +13,4 @@
 #include "io/access.h"
 
 /* Collective, and does not wait. Ends in access_complete(). */
-void aggregate_start(struct access *access);
+void aggregate_start(struct file_access *access);

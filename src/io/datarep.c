@@ -86,7 +86,7 @@ int datarep_translate(const struct datarep *datarep, struct datatype *type,
 }
 
 /* The whole values in some stored bytes of a registered representation. */
-struct tally {
+struct value_tally {
     const struct datarep *datarep;
     int64_t stored_left, values, bytes;
     int error;
@@ -94,7 +94,7 @@ struct tally {
 
 static void tally_add(void *argument, const struct datatype *basic, int64_t count)
 {
-    struct tally *tally = argument;
+    struct value_tally *tally = argument;
     int64_t size;
     if (tally->stored_left == 0 || tally->error != MPI_SUCCESS)
         return;
@@ -107,10 +107,10 @@ static void tally_add(void *argument, const struct datatype *basic, int64_t coun
     tally->bytes += whole * basic->size;
 }
 
-static struct tally tally_of(const struct datarep *datarep, const struct data *data,
-                             int64_t stored_bytes)
+static struct value_tally tally_of(const struct datarep *datarep, const struct data *data,
+                                   int64_t stored_bytes)
 {
-    struct tally tally = {datarep, stored_bytes, 0, 0, MPI_SUCCESS};
+    struct value_tally tally = {datarep, stored_bytes, 0, 0, MPI_SUCCESS};
     signature_each(data->type, data->bytes, tally_add, &tally);
     return tally;
 }
@@ -124,7 +124,7 @@ int datarep_measure(const struct datarep *datarep, const struct data *data, int6
             signature_convert(data->type, stored_bytes, MEASURE_EXTERNAL, MEASURE_BYTES, &rest);
         return MPI_SUCCESS;
     }
-    struct tally tally = tally_of(datarep, data, stored_bytes);
+    struct value_tally tally = tally_of(datarep, data, stored_bytes);
     *bytes = tally.bytes;
     return tally.error;
 }
@@ -133,7 +133,7 @@ static int converter_run(const struct datarep *datarep, bool writing, const stru
                          char *stored, int64_t stored_bytes, int64_t *bytes)
 {
     struct converter converter = writing ? datarep->writer : datarep->reader;
-    struct tally tally = tally_of(datarep, data, stored_bytes);
+    struct value_tally tally = tally_of(datarep, data, stored_bytes);
     MPI_Datatype type = HANDLE_AS(MPI_Datatype, data->type->handle);
     int error = MPI_SUCCESS;
     TRY(tally.error);

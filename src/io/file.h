@@ -30,11 +30,11 @@ struct file {
     int64_t shared_pointer; /* on rank 0 */
     uint32_t keeper;        /* the file's handle on rank 0 */
     bool atomic;
-    int unreported;       /* the errno of a write whose request was freed */
-    bool dirty;           /* written since the last synchronization */
-    int64_t unfinished;   /* accesses */
-    uint32_t exchanges;   /* started so far; their tags come from it */
-    struct access *split; /* the split collective that has begun, or NULL */
+    int unreported;            /* the errno of a write whose request was freed */
+    bool dirty;                /* written since the last synchronization */
+    int64_t unfinished;        /* accesses */
+    uint32_t exchanges;        /* started so far; their tags come from it */
+    struct file_access *split; /* the split collective that has begun, or NULL */
     int split_form;
 };
 

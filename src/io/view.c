@@ -5,7 +5,7 @@
 /* The standard names no class for these faults; this is the one that programs have met. */
 static int order_check(const struct datatype *type, const char *name, bool writable)
 {
-    struct survey survey = datatype_survey(type);
+    struct type_survey survey = datatype_survey(type);
     if (type->true_lower_bound < 0 || survey.descends)
         return fail(MPI_ERR_IO, "the displacements of %s must not be negative or decrease", name);
     if (survey.overlaps && writable)
@@ -26,7 +26,7 @@ int view_make(struct view *view, int64_t displacement, struct datatype *etype,
     int64_t unit_size = MAX(unit->size, 1);
     datatype_release(unit);
     TRY(datarep_translate(datarep, filetype, &tile));
-    struct survey survey = datatype_survey(tile);
+    struct type_survey survey = datatype_survey(tile);
     bool ascending = !survey.overlaps && tile->extent >= tile->true_extent;
     *view = (struct view){displacement, etype,     filetype,    datarep,
                           tile,         unit_size, survey.runs, ascending};

@@ -17,7 +17,7 @@ struct bsend_buffer {
     struct list flushes;
 };
 
-struct message {
+struct buffered_message {
     struct request request; /* the program's, if it asked for one */
     bool requested;
     struct bsend_buffer *buffer; /* NULL once it has left */
@@ -29,22 +29,22 @@ struct message {
     struct join join;
 };
 
-struct flush {
+struct buffer_flush {
     struct request request;
     struct link link;
     struct bsend_buffer *buffer;
     uint64_t through; /* the number of the last message that it waits for */
 };
 
-static struct message *message_placed(struct link *link)
+static struct buffered_message *message_placed(struct link *link)
 {
-    return CONTAINER_OF(link, struct message, place_link);
+    return CONTAINER_OF(link, struct buffered_message, place_link);
 }
 
-static struct message *message_oldest(const struct bsend_buffer *buffer)
+static struct buffered_message *message_oldest(const struct bsend_buffer *buffer)
 {
     struct link *first = buffer->by_age.first;
-    return first ? CONTAINER_OF(first, struct message, age_link) : NULL;
+    return first ? CONTAINER_OF(first, struct buffered_message, age_link) : NULL;
 }
 
 struct bsend_buffer *bsend_attach(void *base, int64_t bytes)
@@ -61,9 +61,9 @@ void bsend_describe(const struct bsend_buffer *buffer, void **base, int64_t *byt
 
 static void flushes_settle(struct bsend_buffer *buffer)
 {
-    const struct message *oldest = message_oldest(buffer);
+    const struct buffered_message *oldest = message_oldest(buffer);
     LIST_EACH_SAFE (link, &buffer->flushes) {
-        struct flush *flush = CONTAINER_OF(link, struct flush, link);
+        struct buffer_flush *flush = CONTAINER_OF(link, struct buffer_flush, link);
         if (oldest && oldest->number <= flush->through)
             return;
         list_remove(&buffer->flushes, link);
@@ -73,7 +73,7 @@ static void flushes_settle(struct bsend_buffer *buffer)
 
 static void flush_blocker(struct request *request, struct blocker *blocker)
 {
-    struct request *send = message_oldest(((struct flush *)request)->buffer)->send;
+    struct request *send = message_oldest(((struct buffer_flush *)request)->buffer)->send;
     send->kind->blocker(send, blocker);
 }
 
@@ -85,7 +85,7 @@ static void flush_destroy(struct request *request)
 struct request *bsend_flush(struct bsend_buffer *buffer)
 {
     static const struct request_kind kind = {.blocker = flush_blocker, .destroy = flush_destroy};
-    struct flush *flush = memory_allocate(sizeof *flush);
+    struct buffer_flush *flush = memory_allocate(sizeof *flush);
     request_init(&flush->request, &kind);
     request_activate(&flush->request);
     if (!buffer) {
@@ -131,7 +131,7 @@ static bool gap_find(const struct bsend_buffer *buffer, int64_t bytes, struct li
     return false;
 }
 
-static void message_collect(struct message *message)
+static void message_collect(struct buffered_message *message)
 {
     if (message->buffer || message->requested)
         return;
@@ -141,7 +141,7 @@ static void message_collect(struct message *message)
 
 static void message_left(struct task *task)
 {
-    struct message *message = CONTAINER_OF(task, struct message, join.task);
+    struct buffered_message *message = CONTAINER_OF(task, struct buffered_message, join.task);
     struct bsend_buffer *buffer = message->buffer;
     if (buffer) {
         if (buffer->latest == &message->place_link)
@@ -163,20 +163,20 @@ static void message_left(struct task *task)
 
 static void message_blocker(struct request *request, struct blocker *blocker)
 {
-    struct request *send = ((struct message *)request)->send;
+    struct request *send = ((struct buffered_message *)request)->send;
     send->kind->blocker(send, blocker);
 }
 
 static void message_destroy(struct request *request)
 {
-    struct message *message = (struct message *)request;
+    struct buffered_message *message = (struct buffered_message *)request;
     message->requested = false;
     message_collect(message);
 }
 
 static int message_cancel(struct request *request)
 {
-    struct message *message = (struct message *)request;
+    struct buffered_message *message = (struct buffered_message *)request;
     if (!request->done || request->cancelled || message->send->kind->cancel(message->send))
         return MPI_SUCCESS;
     if (message->send->done) {
@@ -218,19 +218,22 @@ int bsend_start(struct bsend_buffer *buffer, const struct route *to, const struc
         .blocker = message_blocker, .destroy = message_destroy, .cancel = message_cancel};
     struct link *after;
     TRY(room_find(buffer, data->bytes, &after));
-    struct message *message = memory_allocate(sizeof *message);
-    *message = (struct message){.request = {.kind = &kind, .active = true, .done = true},
-                                .requested = request != NULL,
-                                .buffer = buffer,
-                                .number = ++buffer->messages,
-                                .start = after ? message_placed(after)->end : 0,
-                                .join.task.run = message_left};
+    void *memory = buffer->bytes < 0 ? malloc((size_t)MAX(data->bytes, 1)) : NULL;
+    if (buffer->bytes < 0 && !memory)
+        return fail(MPI_ERR_BUFFER, "cannot allocate %lld bytes for the automatic buffer",
+                    (long long)data->bytes);
+    struct buffered_message *message = memory_allocate(sizeof *message);
+    *message = (struct buffered_message){.request = {.kind = &kind, .active = true, .done = true},
+                                         .requested = request != NULL,
+                                         .buffer = buffer,
+                                         .number = ++buffer->messages,
+                                         .start = after ? message_placed(after)->end : 0,
+                                         .memory = memory,
+                                         .join.task.run = message_left};
     message->end = message->start + data->bytes + MESSAGE_OVERHEAD;
     buffer->used += message->end - message->start;
     list_insert(&buffer->by_place, after, buffer->latest = &message->place_link);
     list_append(&buffer->by_age, &message->age_link);
-    if (buffer->bytes < 0)
-        message->memory = memory_allocate((size_t)data->bytes);
     struct data copy = data_of_bytes(
         message->memory ? message->memory : buffer->base + message->start, data->bytes);
     WORK(WORK_COPYING, to->peer, data->bytes, data_pack(data, 0, copy.base, data->bytes));

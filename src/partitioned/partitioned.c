@@ -10,7 +10,7 @@ struct introduction {
 };
 
 /* One of the sender's partitions. */
-struct piece {
+struct partition {
     struct request *message; /* NULL until it has been sent or posted in this round */
     bool ready, unpacked;
 };
@@ -25,7 +25,7 @@ struct partitioned {
     bool freed; /* by the program, before that */
 
     struct route route; /* its context is NULL until the receiver has been introduced */
-    struct piece *pieces;
+    struct partition *pieces;
     struct join round;
     char *staged; /* the receiver's packed bytes, if pieces begin inside its elements */
 };
@@ -102,7 +102,7 @@ static void piece_start(struct partitioned *self, int piece)
     struct data data = piece_data(self, piece);
     self->route.tag = piece;
     struct request *message = (self->plan.sending ? p2p_isend : p2p_ireceive)(&self->route, &data);
-    self->pieces[piece] = (struct piece){message, .ready = true};
+    self->pieces[piece] = (struct partition){message, .ready = true};
     request_join(message, &self->round);
 }
 

@@ -67,6 +67,29 @@ static void communicator_buffer(void)
     MPI_Comm_free(&comm);
 }
 
+/* Disconnecting delivers very many buffered messages, though their receives were freed. */
+static void disconnecting(void)
+{
+    enum { MANY = 5000 };
+    static int got[MANY];
+    MPI_Comm comm;
+    MPI_Request request;
+    void *base;
+    int size;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+    for (int i = 0; i < MANY; i++)
+        CHECK_CLASS(MPI_Bsend(&i, 1, MPI_INT, right, 0, comm), MPI_SUCCESS);
+    for (int i = 0; i < MANY; i++) {
+        MPI_Irecv(&got[i], 1, MPI_INT, left, 0, comm, &request);
+        MPI_Request_free(&request);
+    }
+    MPI_Comm_disconnect(&comm);
+    for (int i = 0; i < MANY; i++)
+        CHECK_EQUAL(got[i], i);
+    MPI_Buffer_detach((void *)&base, &size);
+}
+
 int main(int argc, char **argv)
 {
     test_begin(&argc, &argv);
@@ -76,5 +99,6 @@ int main(int argc, char **argv)
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     exact_size();
     communicator_buffer();
+    disconnecting();
     return test_end();
 }

@@ -6,7 +6,7 @@
 enum { READ = 0, WRITE = 1, OWN = 2, SHARED = 4, ALL = 8, BLOCKING = 16 };
 
 static int start(struct file *file, int form, int64_t offset, const void *buffer, int64_t count,
-                 MPI_Datatype datatype, struct access **access)
+                 MPI_Datatype datatype, struct file_access **access)
 {
     struct access_call call = {.writing = form & WRITE,
                                .positioning = form & OWN ? AT_OWN_POINTER : AT_OFFSET,
@@ -23,7 +23,7 @@ static int start(struct file *file, int form, int64_t offset, const void *buffer
     return access_begin(file, &call, access);
 }
 
-static int end(struct access *access, MPI_Status *status)
+static int end(struct file_access *access, MPI_Status *status)
 {
     int64_t bytes;
     int error = access_end(access, &bytes);
@@ -34,7 +34,7 @@ static int end(struct access *access, MPI_Status *status)
 static int blocking(struct file *file, int form, int64_t offset, const void *buffer, int64_t count,
                     MPI_Datatype datatype, MPI_Status *status)
 {
-    struct access *access;
+    struct file_access *access;
     TRY(start(file, form | BLOCKING, offset, buffer, count, datatype, &access));
     return end(access, status);
 }
@@ -42,7 +42,7 @@ static int blocking(struct file *file, int form, int64_t offset, const void *buf
 static int nonblocking(struct file *file, int form, int64_t offset, const void *buffer,
                        int64_t count, MPI_Datatype datatype, MPI_Request *request)
 {
-    struct access *access;
+    struct file_access *access;
     TRY(start(file, form, offset, buffer, count, datatype, &access));
     *request = request_publish(&access->request);
     return MPI_SUCCESS;
@@ -60,7 +60,7 @@ static int split_begin(struct file *file, int form, int64_t offset, const void *
 static int split_end(struct file *file, int form, const void *buffer, MPI_Status *status)
 {
     (void)buffer; /* is there for the sake of Fortran compilers */
-    struct access *access = file->split;
+    struct file_access *access = file->split;
     if (!access || file->split_form != form)
         return fail(MPI_ERR_REQUEST, "the matching split collective access has not begun");
     file->split = NULL;
