@@ -21,16 +21,20 @@ static void request_destroy(struct request *request)
     struct access_request *access = access_request_of(request);
     if (unlikely(access->watched))
         checked_release(access->watched);
+    errhandler_release(access->window.errhandler);
     free(access);
 }
 
-struct request *access_request(int process)
+struct request *access_request(const struct window *window, int process)
 {
     static const struct request_kind kind = {.blocker = request_blocker,
                                              .destroy = request_destroy};
     struct access_request *made = memory_allocate(sizeof *made);
     request_init(&made->request, &kind);
     request_activate(&made->request);
+    made->window = window->target;
+    errhandler_retain(made->window.errhandler);
+    made->request.target = &made->window;
     made->process = process;
     made->watched = NULL;
     return &made->request;

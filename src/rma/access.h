@@ -31,6 +31,7 @@ struct watched_buffers;
 
 struct access_request {
     struct request request;
+    struct error_target window; /* a copy, since the request may outlive it */
     int process;
     struct watched_buffers *watched; /* by WEIR_CHECK, or NULL */
 };
@@ -41,7 +42,7 @@ static inline struct access_request *access_request_of(struct request *request)
 }
 
 /* A new active request for access_perform(). */
-struct request *access_request(int process);
+struct request *access_request(const struct window *window, int process);
 
 /* Every accumulate runs between these two, at the origin or at the target. The holder never waits
  * for anything, so spinning is safe even with the engine's lock held. */

@@ -26,8 +26,12 @@ static void on_completion(struct completion *completion)
     struct direct_access *direct = CONTAINER_OF(completion, struct direct_access, completion);
     list_remove(&direct->target->in_flight, &direct->link);
     direct->target->direct_finished++;
-    if (direct->request)
+    if (completion->failed)
+        direct->target->window->lost = direct->target->rank;
+    if (direct->request) {
+        direct->request->error = completion->failed ? MPI_ERR_PROC_ABORTED : MPI_SUCCESS;
         request_complete(direct->request);
+    }
     free(direct);
     source_end(&source);
     engine_operation_end();

@@ -41,16 +41,24 @@ int epoch_require_closed(const struct window *window)
     return require_no_exposure(window);
 }
 
-/* Only the target knows what is attached to a dynamic window, so its refusal comes late. */
-ALWAYS_INLINE int take_refusal(struct window *window)
+static COLD int raise_late_error(struct window *window)
 {
-    int rank = window->refused_by;
-    if (likely(rank < 0))
-        return MPI_SUCCESS;
-    window->refused_by = -1;
+    int lost = window->lost, refused_by = window->refused_by;
+    window->lost = window->refused_by = -1;
+    if (lost >= 0)
+        return fail(MPI_ERR_PROC_ABORTED, "rank %d of the window has left, but is still needed",
+                    lost);
     return fail(MPI_ERR_RMA_RANGE,
                 "an earlier operation named memory that rank %d has not attached to the window",
-                rank);
+                refused_by);
+}
+
+/* Some errors show only after the call that caused them: that the target has left, or that it has
+ * not attached the memory to a dynamic window. */
+ALWAYS_INLINE int take_late_error(struct window *window)
+{
+    return likely(window->refused_by < 0 && window->lost < 0) ? MPI_SUCCESS
+                                                              : raise_late_error(window);
 }
 
 static OUT_OF_LINE void flush_unsettled(struct target *target, bool local)
@@ -148,7 +156,7 @@ int epoch_fence(struct window *window, bool last)
     else
         coll_barrier(window->comm);
     window->epoch = last ? EPOCH_NONE : EPOCH_AFTER_FENCE;
-    return take_refusal(window);
+    return take_late_error(window);
 }
 
 static int require_members(struct window *window, const struct group *group)
@@ -171,9 +179,12 @@ int epoch_post(struct window *window, const struct group *origins, bool checks)
         return refuse(window, "earlier epochs to be closed");
     TRY(require_members(window, origins));
     window->exposed = true;
-    window->completions_due += origins->size;
-    for (int rank = 0; checks && rank < origins->size; rank++) {
+    for (int rank = 0; rank < origins->size; rank++) {
         struct target *origin = target_in(window, origins, rank);
+        if (!target_is_lost(origin))
+            epoch_expect_completions(origin, 1);
+        if (!checks)
+            continue;
         if (origin->rank == window->comm->rank)
             origin->posts++;
         else
@@ -184,7 +195,7 @@ int epoch_post(struct window *window, const struct group *origins, bool checks)
 
 static bool has_posted(void *target)
 {
-    return ((struct target *)target)->posts > 0;
+    return ((struct target *)target)->posts > 0 || target_is_lost(target);
 }
 
 int epoch_start(struct window *window, struct group *targets, bool checks)
@@ -219,7 +230,7 @@ int epoch_complete(struct window *window)
         struct target *target = target_in(window, window->started, rank);
         target->open = false;
         if (target->rank == window->comm->rank)
-            window->completions_due--;
+            epoch_expect_completions(target, -1);
         else
             signal_completion(target);
     }
@@ -229,7 +240,7 @@ int epoch_complete(struct window *window)
         settle(window, true);
     group_release(window->started);
     window->epoch = EPOCH_NONE;
-    return take_refusal(window);
+    return take_late_error(window);
 }
 
 static bool all_completed(void *window)
@@ -250,7 +261,7 @@ int epoch_end_exposure(struct window *window, int *done)
     window->exposed = !all_completed(window);
     if (!window->exposed)
         conflicts_forget_all(window);
-    return MPI_SUCCESS;
+    return window->exposed ? MPI_SUCCESS : take_late_error(window);
 }
 
 SHORT_PATH int epoch_lock(struct window *window, int rank, enum lock_type type, bool checks)
@@ -266,7 +277,7 @@ SHORT_PATH int epoch_lock(struct window *window, int rank, enum lock_type type, 
     if (checks)
         window_lock_acquire(target, type);
     target->open = true;
-    return MPI_SUCCESS;
+    return take_late_error(window);
 }
 
 ALWAYS_INLINE int require_locked(const struct target *target)
@@ -288,7 +299,7 @@ SHORT_PATH int epoch_unlock(struct window *window, int rank)
     if (--window->locks == 0)
         window->epoch = EPOCH_NONE;
     epoch_sync(window);
-    return take_refusal(window);
+    return take_late_error(window);
 }
 
 static void admit_to_lock_all(struct window *window, struct target *target)
@@ -323,7 +334,7 @@ int epoch_unlock_all(struct window *window)
     epoch_settle(window);
     window->epoch = EPOCH_NONE;
     epoch_sync(window);
-    return take_refusal(window);
+    return take_late_error(window);
 }
 
 int epoch_admit_slowly(struct window *window, struct target *target)
@@ -356,5 +367,5 @@ OUT_OF_LINE int epoch_flush(struct window *window, int rank, bool local)
         settle(window, local);
     }
     epoch_sync(window);
-    return take_refusal(window);
+    return take_late_error(window);
 }

@@ -13,6 +13,12 @@ int epoch_post(struct window *window, const struct group *origins, bool checks);
 int epoch_start(struct window *window, struct group *targets, bool checks);
 int epoch_complete(struct window *window);
 
+static inline void epoch_expect_completions(struct target *origin, int change)
+{
+    origin->completions_due += change;
+    origin->window->completions_due += change;
+}
+
 /* Waits if `done` is NULL. */
 int epoch_end_exposure(struct window *window, int *done);
 

@@ -119,6 +119,11 @@ static void grant_to(struct window *window, struct target *asker)
     atomic_fetch_sub(&window->control->askers_waiting, 1);
     asker->was_given = asker->asks_for;
     asker->asks_for = LOCK_NONE;
+    if (endpoint_ended(endpoint_of(asker->process))) {
+        give_back(window, window->control, asker->was_given);
+        asker->was_given = LOCK_NONE;
+        return;
+    }
     struct grant grant = {.kind = FRAME_GRANT, .window = window_id(window)};
     frame_send(endpoint_of(asker->process), &grant, sizeof grant, NULL, 0);
 }
@@ -128,11 +133,11 @@ static void grant_to(struct window *window, struct target *asker)
 void window_lock_serve_askers(struct window *window)
 {
     struct window_control *control = window->control;
-    struct target *reader, *writer = first_asker(window, LOCK_EXCLUSIVE);
+    struct target *reader, *writer;
     while ((reader = first_asker(window, LOCK_SHARED)) &&
            !must_give_way(control, reader->asked_at) && try_take(control, LOCK_SHARED))
         grant_to(window, reader);
-    if (writer && writer_tries(control, writer->ticket))
+    while ((writer = first_asker(window, LOCK_EXCLUSIVE)) && writer_tries(control, writer->ticket))
         grant_to(window, writer);
     set_retry(window, reader && atomic_load(&control->holders) < EXCLUSIVE_HOLDER);
 }
@@ -202,7 +207,7 @@ static COLD void wait_for_mapped(struct window_control *control, enum lock_type 
 
 static bool is_granted(void *target)
 {
-    return ((struct target *)target)->granted;
+    return ((struct target *)target)->granted || target_is_lost(target);
 }
 
 static COLD void acquire_slowly(struct target *target, enum lock_type type)

@@ -210,6 +210,28 @@ void origin_queue_release(struct origin_queue *queue)
     free(queue);
 }
 
+static void operation_fail(struct queued_access *operation)
+{
+    if (operation->request)
+        operation->request->error = MPI_ERR_PROC_ABORTED;
+    operation_finish(operation);
+}
+
+void origin_queue_abandon(int process)
+{
+    struct origin_queue *queue = table_get(&queues, (uint64_t)process);
+    if (!queue)
+        return;
+    for (struct link *link; (link = list_pop(&queue->unwritten));) {
+        struct queued_access *operation = CONTAINER_OF(link, struct queued_access, unwritten_link);
+        if (!action_fetches(operation->access.action))
+            operation_fail(operation);
+    }
+    for (struct link *link; (link = list_pop(&queue->unfetched));)
+        operation_fail(CONTAINER_OF(link, struct queued_access, unfetched_link));
+    queue->unwritten_count = 0;
+}
+
 static void issue(struct target *target, const struct rma_access *access, struct request *request)
 {
     if (unlikely(!target->queue))
@@ -239,7 +261,10 @@ static void issue(struct target *target, const struct rma_access *access, struct
         queue->promised = queue->issued;
     list_append(&queue->unwritten, &operation->unwritten_link);
     queue->unwritten_count++;
-    resume_writing(queue);
+    if (unlikely(endpoint_ended(queue->peer)))
+        origin_queue_abandon(queue->process);
+    else
+        resume_writing(queue);
 }
 
 static bool queue_has_room(void *queue)
@@ -303,19 +328,21 @@ void origin_queue_take_answer(struct endpoint *from, const void *frame, size_t b
 }
 
 struct queue_goal {
-    const struct origin_queue *queue;
+    struct target *target;
     uint64_t written, acknowledged;
 };
 
 static bool goal_reached(void *argument)
 {
     const struct queue_goal *goal = argument;
-    return goal->queue->written >= goal->written && goal->queue->acknowledged >= goal->acknowledged;
+    const struct origin_queue *queue = goal->target->queue;
+    return (queue->written >= goal->written && queue->acknowledged >= goal->acknowledged) ||
+           (endpoint_ended(queue->peer) && target_is_lost(goal->target));
 }
 
 bool origin_queue_is_flushed(const struct target *target)
 {
-    return target->queue->acknowledged >= target->issued;
+    return target->queue->acknowledged >= target->issued || endpoint_ended(target->queue->peer);
 }
 
 void origin_queue_begin_flush(struct target *target)
@@ -327,12 +354,12 @@ void origin_queue_begin_flush(struct target *target)
 void origin_queue_flush(struct target *target)
 {
     origin_queue_begin_flush(target);
-    struct queue_goal goal = {target->queue, 0, target->issued};
+    struct queue_goal goal = {target, 0, target->issued};
     rma_wait(goal_reached, &goal, CAUSE_IN_FLIGHT, target->process);
 }
 
 void origin_queue_flush_local(struct target *target)
 {
-    struct queue_goal goal = {target->queue, target->issued, target->queue->last_fetch};
+    struct queue_goal goal = {target, target->issued, target->queue->last_fetch};
     rma_wait(goal_reached, &goal, CAUSE_IN_FLIGHT, target->process);
 }

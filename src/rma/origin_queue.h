@@ -16,6 +16,9 @@ void origin_queue_note(struct target *target, const void *note, size_t bytes);
 /* An action without data, behind all that was issued before. */
 void origin_queue_signal(struct target *target, enum action action);
 
+/* The endpoint has ended: fails the operations that are queued for it. */
+void origin_queue_abandon(int process);
+
 /* A target has been flushed, and is going away. The queue goes with the last of its targets. */
 void origin_queue_release(struct origin_queue *queue);
 

@@ -2,10 +2,30 @@
 
 #include "rma/conflict.h"
 #include "rma/epoch.h"
+#include "rma/lock.h"
+#include "rma/origin_queue.h"
 #include "rma/wire.h"
+
+/* Fails our operations on that process, and takes back what it held of ours. */
+static void on_endpoint_end(struct endpoint *endpoint)
+{
+    origin_queue_abandon(endpoint->process);
+    TABLE_EACH (entry, &windows) {
+        struct window *window = entry->value;
+        struct target *origin =
+            window_known_target(window, group_rank_of(window->comm->group, endpoint->process));
+        if (!origin)
+            continue;
+        window_lock_serve_release(window, origin);
+        if (origin->completions_due > 0 && target_is_lost(origin))
+            epoch_expect_completions(origin, -origin->completions_due);
+    }
+}
 
 void rma_start(void)
 {
+    static struct endpoint_watcher watcher = {.ended = on_endpoint_end};
+    endpoint_watch(&watcher);
     frame_register(FRAME_CHUNK, sizeof(struct chunk), serve_chunk);
     frame_register(FRAME_ANSWER, sizeof(struct chunk_answer), origin_queue_take_answer);
     frame_register(FRAME_GRANT, sizeof(struct grant), window_lock_take_grant);

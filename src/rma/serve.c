@@ -2,6 +2,7 @@
 #include "endpoint/outbox.h"
 #include "rma/access.h"
 #include "rma/conflict.h"
+#include "rma/epoch.h"
 #include "rma/lock.h"
 
 /* A chunk whose lengths have been checked. */
@@ -233,7 +234,7 @@ static void serve_signal(struct endpoint *from, const struct chunk *chunk)
         sender->posts++;
         break;
     case ACTION_COMPLETE:
-        window->completions_due--;
+        epoch_expect_completions(sender, -1);
         break;
     default:
         allowed = false;

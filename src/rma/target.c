@@ -43,9 +43,18 @@ void target_unsettle(struct target *target)
     target->unsettled = true;
 }
 
+bool target_is_lost(struct target *target)
+{
+    const struct endpoint *endpoint = endpoint_find(target->process);
+    if (!endpoint || !endpoint_ended(endpoint))
+        return false;
+    target->window->lost = target->rank;
+    return true;
+}
+
 static bool is_described(void *target)
 {
-    return ((struct target *)target)->described;
+    return ((struct target *)target)->described || target_is_lost(target);
 }
 
 void target_describe(struct target *target)
@@ -55,6 +64,8 @@ void target_describe(struct target *target)
         origin_queue_signal(target, ACTION_DESCRIBE);
     }
     rma_wait(is_described, target, CAUSE_IN_FLIGHT, target->process);
+    if (!target->described && !target->measured) /* so that the loss is reported, not a range */
+        target->size = INT64_MAX;
 }
 
 void target_measure_slowly(struct target *target)

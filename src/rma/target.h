@@ -24,6 +24,7 @@ struct target {
     bool granted;
     enum lock_type lock; /* that we hold or wait for; LOCK_NONE under MPI_MODE_NOCHECK */
     int posts;           /* its calls of MPI_Win_post that no MPI_Win_start of ours has used */
+    int completions_due; /* our calls of MPI_Win_post that it has not completed */
     struct link admitted_link;
 
     bool measured;
@@ -69,6 +70,9 @@ static inline void target_measure(struct target *target)
 
 /* Answers target_describe(). False if the sender has asked before. */
 bool target_serve_description(struct target *sender);
+
+/* Whether its endpoint has ended. If so, the window's next synchronization fails. */
+bool target_is_lost(struct target *target);
 
 /* Notes that an operation is in flight, so that a flush of all targets will visit this one. */
 void target_unsettle(struct target *target);

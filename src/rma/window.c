@@ -85,6 +85,7 @@ static struct window *window_new(const struct window_plan *plan, struct comm *co
                         .displacement_unit = plan->displacement_unit,
                         .host = *host,
                         .refused_by = -1,
+                        .lost = -1,
                         .hints = hints_of(plan)};
     window->target = (struct error_target){HANDLE_WIN, handle_new(HANDLE_WIN, window),
                                            errhandler_predefined(MPI_ERRORS_ARE_FATAL)};

@@ -42,6 +42,7 @@ struct window {
     uint64_t fences;
     int syncs_until_poll;
     int refused_by;        /* a rank that found an operation out of range, or -1 */
+    int lost;              /* a rank that left while we needed it, or -1 */
     struct list unsettled; /* targets that may have operations of ours in flight */
     int settling;          /* threads that are walking that list */
 

@@ -108,7 +108,8 @@ ALWAYS_INLINE int start(struct window_place place, struct datatype *type, struct
             TRY(locate(place, target, type, &access->remote));
         TRY(epoch_admit(place.window, target));
     }
-    struct request *request = handle ? access_request(target ? target->process : ANY) : NULL;
+    struct request *request =
+        handle ? access_request(place.window, target ? target->process : ANY) : NULL;
     if (likely(target && access->remote.bytes > 0))
         (unlikely(settings.check) ? checked_access : access_perform)(target, access, request);
     else if (request)
