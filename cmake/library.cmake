@@ -14,7 +14,7 @@ endif()
 
 # These are loaded with dlopen, so only their headers are needed, and each may be absent.
 add_library(weir_optional INTERFACE)
-foreach(package libfabric hwloc libdw)
+foreach(package libfabric hwloc libdw pmix)
   pkg_check_modules(optional_${package} QUIET ${package})
   if(optional_${package}_FOUND)
     string(TOUPPER ${package} upper)
@@ -97,3 +97,7 @@ endfunction()
 # src/base, for the tools.
 add_library(weir_support STATIC ${base_sources})
 target_link_libraries(weir_support PUBLIC weir_headers_standard Threads::Threads)
+
+# The board, for the tools that make or read one.
+add_library(weir_board STATIC src/boot/board.c src/boot/cpu_quota.c src/boot/host_map.c)
+target_link_libraries(weir_board PUBLIC weir_support)

@@ -1,10 +1,14 @@
 #include "api/call.h"
 
+#include "api/runtime.h"
+
 /* A copy, since the blamed object may be gone by the time the call returns. */
 static THREAD_LOCAL struct error_target blamed;
 
 int call_refuse_inactive(void)
 {
+    if (runtime_finish_starting(current_call.name))
+        return MPI_SUCCESS;
     return fail(MPI_ERR_OTHER, "MPI is not active: call this after MPI_Init or MPI_Session_init, "
                                "and before the matching finalize");
 }

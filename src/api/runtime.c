@@ -9,17 +9,19 @@
 #include "api/call.h"
 #include "api/ending.h"
 #include "api_calls.h"
-#include "base/settings.h"
+#include "base/thread.h"
 #include "boot/boot.h"
 #include "coll/coll.h"
 #include "comm/session.h"
 #include "diagnose/diagnose.h"
 #include "io/access.h"
 #include "rma/rma.h"
+#include "transport/transports.h"
 
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 bool mpi_active;
@@ -29,6 +31,8 @@ static struct {
     bool engine_running;
     bool whole_job_present; /* so every rank will come to the closing barrier */
     bool closed;            /* that barrier is behind us */
+    bool meeting; /* a session is open, but MPI is not yet active: see runtime_acquire() */
+    pthread_t meeting_thread;
     pid_t process;
 } runtime;
 
@@ -75,12 +79,21 @@ static void last_words(void)
         diagnose_abort();
 }
 
-void runtime_acquire(bool threads_multiple)
+/* All of the start that may wait for other ranks. */
+static void *meet_other_ranks(void *unused)
+{
+    boot_start();
+    transports_start();
+    return unused;
+}
+
+static void runtime_activate(void)
 {
     bool first = !comm_world;
-    engine.threads_multiple |= threads_multiple;
+    if (runtime.meeting)
+        pthread_join(runtime.meeting_thread, NULL);
+    runtime.meeting = false;
     if (first) {
-        settings_load();
         boot_start();
         datatype_start();
         op_start();
@@ -96,9 +109,36 @@ void runtime_acquire(bool threads_multiple)
         diagnose_start();
         errhandler_before_abort = last_words;
     }
-    if (runtime.users++ == 0)
-        boot_set_active(true);
+    boot_set_active(true);
     mpi_active = true;
+}
+
+void runtime_acquire(bool threads_multiple, bool may_wait)
+{
+    engine.threads_multiple |= threads_multiple;
+    runtime.users++;
+    boot_identify();
+    if (may_wait || comm_world || job.size == 1) {
+        runtime_activate();
+    } else if (!runtime.meeting) {
+        group_start();
+        int error = thread_start(&runtime.meeting_thread, "weir-start", meet_other_ranks, NULL);
+        if (error)
+            fatal("cannot start a thread: %s (see ulimit -u and ulimit -v)", strerror(error));
+        runtime.meeting = true;
+    }
+}
+
+bool runtime_finish_starting(const char *call)
+{
+    static const char *const local_calls[] = {"MPI_Session_get_", "MPI_Session_set_", "MPI_Group_"};
+    if (!runtime.meeting)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(local_calls); i++)
+        if (strncmp(call, local_calls[i], strlen(local_calls[i])) == 0)
+            return true;
+    runtime_activate();
+    return true;
 }
 
 void runtime_release(void)
@@ -149,7 +189,7 @@ int api_init_thread(int *argc, char ***argv, int required, int *provided)
     *provided = world.thread_level = levels[choice];
     world.main_thread = pthread_self();
     world_threads_multiple = world.thread_level == MPI_THREAD_MULTIPLE;
-    runtime_acquire(world_threads_multiple);
+    runtime_acquire(world_threads_multiple, true);
     runtime_note_members(job.size);
     handle_predefine(HANDLE_COMM, comm_world->target.handle, comm_world);
     handle_predefine(HANDLE_COMM, comm_self->target.handle, comm_self);
@@ -184,6 +224,8 @@ int api_finalize(void)
         handle_predefine(HANDLE_COMM, predefined[i]->target.handle, NULL);
     world.finalized = true;
     runtime_release();
+    if (runtime.users == 0)
+        boot_finish();
     return error;
 }
 

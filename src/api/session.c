@@ -34,7 +34,7 @@ int api_session_init(MPI_Info info, MPI_Errhandler errhandler, MPI_Session *sess
     size_t level;
     TRY(call_blame(&target, info_argument(info, &given)));
     TRY(call_blame(&target, thread_level_argument(given, &level)));
-    runtime_acquire(level == 0);
+    runtime_acquire(level == 0, false);
 
     struct session *made = memory_allocate(sizeof *made);
     *made = (struct session){.target = target, .hints = info_new()};

@@ -1,25 +1,31 @@
 #include "boot/board.h"
 
 #include "base/error.h"
+#include "base/futex.h"
+#include "boot/cpu_quota.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <linux/futex.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#define BOARD_MAGIC 0x5765697242640001 /* "WeirBd", and the layout's version */
+#define BOARD_MAGIC 0x5765697242640002 /* "WeirBd", and the layout's version */
 
-static size_t cards_offset(int size)
+/* A slot has two pages of addresses, so that one can be read while the other is written, and one
+ * for replies. */
+enum { REPLY_PAGE = 2, PAGES_A_SLOT };
+
+static size_t page_offset(int size, int slot, size_t page)
 {
-    return ROUND_UP(sizeof(struct board) + (size_t)size * sizeof(struct slot), sizeof(struct card));
+    return ROUND_UP(sizeof(struct board) + (size_t)size * sizeof(struct slot),
+                    sizeof(struct board_page)) +
+           ((size_t)slot * PAGES_A_SLOT + page) * sizeof(struct board_page);
 }
 
 bool boot_may_grow_memory(uint64_t bytes)
@@ -51,15 +57,16 @@ static struct board *map(int descriptor, size_t bytes)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-struct board *board_create(int size, int *descriptor)
+struct board *board_create(int size, size_t appendix_bytes, int *descriptor)
 {
-    size_t bytes = cards_offset(size) + 2 * (size_t)size * sizeof(struct card);
+    size_t bytes = page_offset(size, size, 0) + appendix_bytes;
     *descriptor = create_memory("weir-job", bytes);
     struct board *board = map(*descriptor, bytes);
     if (!board || getrandom(&board->id, sizeof board->id, 0) < 0 ||
         getrandom(board->secret, sizeof board->secret, 0) < 0)
         fatal("cannot set up the job: %s", strerror(errno));
     board->size = size;
+    board->cpu_quota = size > 1 ? cpu_quota_read("/proc/self/cgroup", "/sys/fs/cgroup") : 1;
     board->magic = BOARD_MAGIC;
     return board;
 }
@@ -82,10 +89,63 @@ struct board *board_map(int descriptor)
     return board;
 }
 
-struct card *board_card(struct board *board, int slot, int round)
+static struct board_page *page_of(struct board *board, int slot, size_t page)
 {
-    struct card *cards = (void *)((char *)board + cards_offset(board->size));
-    return &cards[2 * slot + round % 2];
+    return (void *)((char *)board + page_offset(board->size, slot, page));
+}
+
+char *board_appendix(struct board *board)
+{
+    return (char *)page_of(board, board->size, 0);
+}
+
+struct board_page *board_reply(struct board *board, int slot)
+{
+    return page_of(board, slot, REPLY_PAGE);
+}
+
+void board_publish(struct board *board, int slot, const void *addresses, size_t bytes)
+{
+    struct board_page *spare = page_of(board, slot, (board->slots[slot].publications + 1) % 2);
+    /* Pairs with the fence below: whoever sees any of this also sees the previous count. */
+    atomic_thread_fence(memory_order_release);
+    spare->bytes = bytes;
+    memcpy(spare->data, addresses, bytes);
+    board->slots[slot].publications++;
+}
+
+size_t board_read_addresses(struct board *board, int slot, void *addresses)
+{
+    for (;;) {
+        uint32_t publications = board->slots[slot].publications;
+        const struct board_page *page = page_of(board, slot, publications % 2);
+        size_t bytes = MIN(page->bytes, ADDRESSES_LIMIT);
+        memcpy(addresses, page->data, bytes);
+        atomic_thread_fence(memory_order_acquire);
+        if (board->slots[slot].publications == publications)
+            return bytes;
+    }
+}
+
+void board_list_ranks(struct board *board, const struct host_map *hosts, int host)
+{
+    struct slot *slot = board->slots;
+    struct host_walk walk = {.map = hosts, .host = host};
+    for (struct strided_ranks ranks; host_walk_next(&walk, &ranks);)
+        for (int i = 0; i < ranks.count; i++)
+            slot++->rank = ranks.first + i * ranks.stride;
+}
+
+static int compare_with_slot(const void *rank, const void *slot)
+{
+    return *(const int *)rank - ((const struct slot *)slot)->rank;
+}
+
+int board_slot_of(const struct board *board, int rank)
+{
+    const struct slot *found =
+        bsearch(&rank, board->slots, (size_t)board->size, sizeof *found, compare_with_slot);
+    return found ? (int)(found - board->slots) : -1;
 }
 
 static struct flock lock_of(int slot)
@@ -124,43 +184,32 @@ bool board_left(struct board *board, int descriptor, int slot, int programs)
             is_vacant(descriptor, slot) && watched->state == RANK_FINALIZED);
 }
 
-static void sleep_while(_Atomic uint32_t *word, uint32_t value, int64_t timeout)
-{
-    struct timespec span = clock_span(timeout);
-    syscall(SYS_futex, word, FUTEX_WAIT, value, timeout > 0 ? &span : NULL);
-}
-
-static void advance(_Atomic uint32_t *word)
-{
-    atomic_fetch_add(word, 1);
-    syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX);
-}
-
 void board_barrier(struct board *board)
 {
     uint32_t passed = board->barriers;
     if (atomic_fetch_add(&board->arrived, 1) + 1 == (uint32_t)board->size) {
         board->arrived = 0;
-        advance(&board->barriers);
+        board->barriers++;
+        futex_wake(&board->barriers);
     }
     while (board->barriers == passed)
-        sleep_while(&board->barriers, passed, 0);
+        futex_wait(&board->barriers, passed, FOREVER);
 }
 
 bool board_await_ending(struct board *board, int64_t timeout)
 {
-    sleep_while(&board->ending, 0, timeout);
+    futex_wait(&board->ending, 0, timeout);
     return board->ending;
 }
 
-void board_hear_last_words(struct board *board, int descriptor)
+bool board_ask_for_last_words(struct board *board, int descriptor)
 {
-    advance(&board->ending);
-    int64_t deadline = clock_now() + LAST_WORDS_TIME;
+    if (!atomic_exchange(&board->ending, true))
+        futex_wake(&board->ending);
     for (int i = 0; i < board->size; i++)
-        while (board->slots[i].has_last_words && !is_vacant(descriptor, i) &&
-               clock_now() < deadline)
-            sleep_while(&board->slots[i].has_last_words, true, 2 * MILLISECOND);
+        if (board->slots[i].has_last_words && !is_vacant(descriptor, i))
+            return false;
+    return true;
 }
 
 void lifeline_arm(int pipe, pid_t victim)

@@ -14,7 +14,7 @@
 #define LAST_WORDS_TIME (5 * SECOND)
 #define WATCH_INTERVAL (250 * MILLISECOND)
 
-enum { CARD_LIMIT = 4088 }; /* of what a rank publishes in one exchange */
+enum { ADDRESSES_LIMIT = 4088 }; /* bytes of all that one rank publishes */
 
 enum rank_state { RANK_NOT_STARTED, RANK_ACTIVE, RANK_FINALIZED, RANK_ABORTED };
 
@@ -27,17 +27,21 @@ struct slot {
     int programs; /* that have used this slot: a script may run several in turn */
     _Atomic enum rank_state state;
     _Atomic uint32_t has_last_words; /* and has not yet said them */
+    _Atomic uint32_t publications;
+    _Atomic uint32_t answers; /* that mpiexec has given to this rank's requests */
 };
 
 struct board {
     uint64_t magic; /* changes with the layout */
     uint64_t id;
     uint8_t secret[JOB_SECRET_BYTES];
-    int size; /* of `slots` */
-    cpu_set_t cpus;
+    int size;      /* of `slots` */
+    int cpu_quota; /* see cpu_quota.h */
+    struct cpus cpus;
     struct {
         pid_t pid, group;
-        int host_memory, lifeline; /* descriptors, which ranks inherit */
+        int host_memory, lifeline, requests; /* descriptors, which ranks inherit */
+        size_t map_bytes;                    /* the appendix has the host map, then the names */
     } mpiexec;
     _Atomic int first_to_fail; /* 1 + the slot of the rank that ends the job and says why */
     _Atomic uint32_t ending;   /* time for last words */
@@ -45,20 +49,37 @@ struct board {
     struct slot slots[];
 };
 
-struct card {
+/* What a rank writes to mpiexec's pipe for requests. The answer comes in the slot's reply. */
+struct board_request {
+    enum { REQUEST_LOOK, REQUEST_AGREE, REQUEST_ADDRESSES } kind;
+    int slot;
+    uint64_t operand; /* the bits, or the rank */
+};
+
+struct board_page {
     size_t bytes;
-    char data[CARD_LIMIT];
+    char data[ADDRESSES_LIMIT];
 };
 
 /* These end the process if they fail. Descriptors are close-on-exec. */
-struct board *board_create(int size, int *descriptor);
+struct board *board_create(int size, size_t appendix_bytes, int *descriptor);
 int board_create_host_memory(void);
 
 /* NULL if the descriptor is not a board of this version of Weir. */
 struct board *board_map(int descriptor);
 
-/* A slot has two cards, so that one can be read while the next exchange fills the other. */
-struct card *board_card(struct board *board, int slot, int round);
+char *board_appendix(struct board *board);
+struct board_page *board_reply(struct board *board, int slot);
+
+/* Only the slot's rank publishes. A reader never waits for it, and needs ADDRESSES_LIMIT bytes. */
+void board_publish(struct board *board, int slot, const void *addresses, size_t bytes);
+size_t board_read_addresses(struct board *board, int slot, void *addresses);
+
+/* Gives the slots to the ranks of this host. */
+void board_list_ranks(struct board *board, const struct host_map *hosts, int host);
+
+/* The slot of a job rank, or -1. */
+int board_slot_of(const struct board *board, int rank);
 
 /* False if another live process has the slot. */
 bool board_claim(int descriptor, int slot);
@@ -71,11 +92,11 @@ bool board_left(struct board *board, int descriptor, int slot, int programs);
 
 void board_barrier(struct board *board);
 
-/* Sleeps until the job is ending, for at most `timeout` if that is positive. */
+/* Sleeps until the job is ending, for at most `timeout`. */
 bool board_await_ending(struct board *board, int64_t timeout);
 
-/* Sets `ending`, and waits until the live ranks have said their last words or their time is up. */
-void board_hear_last_words(struct board *board, int descriptor);
+/* Sets `ending`, and tells whether every live rank has said its last words. */
+bool board_ask_for_last_words(struct board *board, int descriptor);
 
 /* Has the kernel kill `victim`, a pid or a negated process group, when nobody can write to this
  * pipe any more. That works even if the writer dies of SIGKILL. */

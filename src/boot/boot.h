@@ -3,9 +3,8 @@
 #pragma once
 
 #include "base/base.h"
+#include "base/cpus.h"
 #include "boot/host_map.h"
-
-#include <sched.h>
 
 enum { JOB_SECRET_BYTES = 32 };
 
@@ -14,11 +13,14 @@ extern struct job {
     int appnum;
     int host_count;
     int local_rank, local_size; /* among the ranks of this host, in job order */
-    bool oversubscribed;        /* this host has more ranks than CPUs to run them on */
+    bool oversubscribed;        /* this host has more ranks than CPUs, or CPU time, to run them */
 } job;
 
-/* Loads the settings, fills in `job`, and lets the job's other ranks read and write this process's
- * memory. Later calls do nothing. */
+/* Loads the settings and fills in job.rank, job.size and job.appnum. It waits for no other rank. */
+void boot_identify(void);
+
+/* The same, and then fills in the rest of `job`, and lets the job's other ranks read and write this
+ * process's memory. It may wait for every rank to call it. Later calls of either do nothing. */
 void boot_start(void);
 
 /* Tells the launcher whether MPI is active in this rank, and so whether exiting is a fault. It
@@ -27,6 +29,9 @@ void boot_set_active(bool active);
 
 /* Whether another rank of this host has finalized MPI and exited. It may cost a system call. */
 bool boot_has_left(int local_rank);
+
+/* Takes leave of the launcher now, because the process may end without running exit handlers. */
+void boot_finish(void);
 
 /* Ends the whole job. The caller has already said why. */
 _Noreturn void boot_abort(int status);
@@ -39,10 +44,15 @@ void boot_on_abort(void (*last_words)(void));
 /* The same in all ranks, different in every job, and no secret. */
 uint64_t boot_job_id(void);
 
+/* Random, and known only to the job's ranks. */
+const uint8_t *boot_secret(void);
+
 const struct host_map *boot_host_map(void);
 int boot_host_of(int rank);       /* 0 to host_count - 1 */
 int boot_local_rank_of(int rank); /* -1 if that rank is on another host */
 int boot_rank_of_local(int local_rank);
+
+/* For messages. The first use of another host's name may cost a request to the launcher. */
 const char *boot_host_name(int rank);
 
 /* One memfd that all ranks of this host share, empty at first. */
@@ -53,14 +63,14 @@ int boot_host_memory(void);
 bool boot_may_grow_memory(uint64_t bytes);
 
 /* The CPUs that the job may use on this host, whatever this rank is bound to. */
-void boot_allowed_cpus(cpu_set_t *cpus);
+const struct cpus *boot_allowed_cpus(void);
 
-/* Addresses. Every rank publishes, then all call boot_exchange(); after it a lookup fetches one
- * rank's value and returns its length, or 0 if it has none. Only network transports pay for these.
- */
+/* Addresses. The ranks of this host see a value as soon as it is published, at any time. Other
+ * hosts see it once every rank has called boot_exchange(), and each of their lookups is a request
+ * to the launcher. A lookup returns the value's length, or 0 if the rank has none. */
 void boot_publish(const char *key, const void *value, size_t bytes);
 void boot_exchange(void);
 size_t boot_lookup(int rank, const char *key, void *value, size_t room);
 
-/* Random, and known only to the job's ranks. Valid after boot_exchange(). */
-const uint8_t *boot_secret(void);
+/* Every rank calls it, and gets the bits that all of them have set. */
+uint64_t boot_agree(uint64_t bits);

@@ -13,20 +13,20 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-struct parcel {
+struct handover_parcel {
     struct msghdr message;
     struct iovec vector;
     char byte;
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(2 * sizeof(int))];
 };
 
-static struct cmsghdr *parcel_prepare(struct parcel *parcel)
+static struct cmsghdr *parcel_prepare(struct handover_parcel *parcel)
 {
-    *parcel = (struct parcel){.vector = {&parcel->byte, 1},
-                              .message = {.msg_iov = &parcel->vector,
-                                          .msg_iovlen = 1,
-                                          .msg_control = parcel->control,
-                                          .msg_controllen = sizeof parcel->control}};
+    *parcel = (struct handover_parcel){.vector = {&parcel->byte, 1},
+                                       .message = {.msg_iov = &parcel->vector,
+                                                   .msg_iovlen = 1,
+                                                   .msg_control = parcel->control,
+                                                   .msg_controllen = sizeof parcel->control}};
     return (void *)parcel->control;
 }
 
@@ -68,7 +68,7 @@ static bool shows_secret(int connection)
 
 void handover_give(int listener)
 {
-    struct parcel parcel;
+    struct handover_parcel parcel;
     struct cmsghdr *header = parcel_prepare(&parcel);
     int descriptors[] = {boot.board_descriptor, boot.host_memory};
     *header = (struct cmsghdr){CMSG_LEN(sizeof descriptors), SOL_SOCKET, SCM_RIGHTS};
@@ -99,7 +99,7 @@ void handover_take(const char *name, const uint8_t *secret)
     if (!is_same_user(connection))
         fatal("the first rank of this host runs as another user");
 
-    struct parcel parcel;
+    struct handover_parcel parcel;
     struct cmsghdr *header = parcel_prepare(&parcel);
     int descriptors[2];
     errno = ECONNRESET;

@@ -34,6 +34,14 @@ void host_map_append(struct host_map *map, int host)
     map->hosts = MAX(map->hosts, host + 1);
 }
 
+int host_map_number(struct table *numbers, uint64_t key)
+{
+    /* The table holds one more than the number, since it cannot hold NULL. */
+    if (!table_get(numbers, key))
+        table_put(numbers, key, (void *)(numbers->count + 1));
+    return (int)(uintptr_t)table_get(numbers, key) - 1;
+}
+
 bool host_map_adopt(struct host_map *map, void *segments, size_t bytes)
 {
     *map = (struct host_map){.segments = segments};

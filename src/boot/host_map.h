@@ -4,7 +4,7 @@
  * numbered in the order of their first ranks. All zeroes is an empty map. */
 #pragma once
 
-#include "base/base.h"
+#include "base/table.h"
 
 /* From `first_rank` on, `ranks` ranks are dealt round `hosts` hosts, `width` at a time. */
 struct host_segment {
@@ -21,6 +21,9 @@ struct host_map {
 
 /* Places the next rank, on a host from 0 to map->hosts. */
 void host_map_append(struct host_map *map, int host);
+
+/* Numbers hosts in the order in which their keys are first given. */
+int host_map_number(struct table *numbers, uint64_t key);
 
 /* Makes a map of segments that came from elsewhere, without copying them. False if they are not
  * what host_map_append() could have made. */

@@ -1,6 +1,7 @@
 /* What boot/ needs from whatever started the job, and the state that its files share.
  *
- * Ranks exchange values in numbered rounds: in each, a rank puts at most one, and all fence. */
+ * A launcher is foreign if it is not Weir's own mpiexec. Under one, ranks exchange values in
+ * numbered rounds: in each, a rank puts at most one, and all fence. */
 #pragma once
 
 #include "boot/board.h"
@@ -11,32 +12,44 @@ struct launcher {
     void (*fence)(void);
     /* The value is the caller's to free. */
     void *(*get)(int round, int rank, size_t *bytes);
-
-    /* The rest is for foreign launchers only. */
+    /* The launcher's idea of the placement, as "(vector,(0,4,128))", or NULL. The caller frees it.
+     */
+    char *(*mapping)(void);
     void (*abort)(int status);
+    /* A later request connects again, if the launcher allows that. */
     void (*finalize)(void);
     bool (*is_gone)(void);
 };
 
-/* Each sets job.rank, job.size and job.appnum, or returns NULL if the environment shows that the
- * process was not started that way. */
-const struct launcher *mpiexec_connect(void);
+/* Each sets job.rank, job.size and job.appnum, or fails if the environment shows that the process
+ * was not started that way. */
 const struct launcher *pmi_connect(void);
 const struct launcher *pmix_connect(void);
-const struct launcher *singleton_connect(void);
+bool mpiexec_connect(void);
+void singleton_connect(void);
 
 extern struct boot {
-    const struct launcher *launcher;
-    int rounds; /* begun so far */
+    bool identified, started;
+    const struct launcher *foreign; /* or NULL */
+    int rounds;                     /* begun so far */
     struct board *board;
     int board_descriptor, host_memory;
-    struct slot *slot; /* this rank's */
-    int *host_of;      /* by rank; NULL when the launcher is not foreign */
-    const char **host_names;
+    struct slot *_Atomic slot; /* this rank's. Sequentially consistent: it publishes the board. */
+    struct host_map hosts;
+    int host; /* this rank's */
 } boot;
 
-/* Under a foreign launcher: learns which ranks share this host, and shares a board with them. */
-void hosts_discover(void);
+/* own.c: what mpiexec does in place of a foreign launcher. */
+void mpiexec_join(void);
+uint64_t mpiexec_agree(uint64_t bits); /* also a fence */
+size_t mpiexec_fetch_addresses(int rank, char *addresses);
+void mpiexec_wake(void); /* to look at the board */
+
+/* foreign.c: learns which ranks share this host, and shares a board with them. */
+void foreign_join(void);
+const char *foreign_host_name(int host);
+uint64_t foreign_agree(uint64_t bits);
+void *foreign_get(int round, int rank, size_t *bytes); /* from any thread */
 
 /* Starts to watch for the end of the job: see watch.c. */
 void watch_start(void);

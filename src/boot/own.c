@@ -1,10 +1,13 @@
-/* Starting under Weir's own mpiexec, or under no launcher. The whole job is on this host, and
- * the board holds all there is to know. */
+/* Starting under Weir's own mpiexec, or under no launcher. The board holds all there is to know,
+ * except the addresses of ranks on other hosts, which mpiexec fetches on request. */
 #include "base/error.h"
+#include "base/futex.h"
 #include "boot/launcher.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,60 +15,72 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void put(int round, const void *value, size_t bytes)
-{
-    struct card *card = board_card(boot.board, job.rank, round);
-    card->bytes = bytes;
-    memcpy(card->data, value, bytes);
-}
+static int requests = -1;
 
-static void fence(void)
+static void take_slot(int index)
 {
-    board_barrier(boot.board);
-}
-
-static void *get(int round, int rank, size_t *bytes)
-{
-    const struct card *card = board_card(boot.board, rank, round);
-    *bytes = card->bytes;
-    return memory_copy_of(card->data, card->bytes);
-}
-
-static const struct launcher own_launcher = {.name = "mpiexec", put, fence, get};
-
-static const struct launcher *take_slot(int rank)
-{
-    boot.slot = &boot.board->slots[rank];
-    boot.slot->pid = getpid();
-    boot.slot->programs++;
-    boot.slot->state = RANK_ACTIVE;
-    job = (struct job){.rank = rank,
-                       .size = boot.board->size,
-                       .appnum = boot.slot->appnum,
-                       .host_count = 1,
-                       .local_rank = rank,
+    struct slot *slot = &boot.board->slots[index];
+    slot->pid = getpid();
+    if (slot->programs++)
+        board_publish(boot.board, index, "", 0);
+    slot->state = RANK_ACTIVE;
+    boot.slot = slot;
+    boot.host = host_map_host_of(&boot.hosts, slot->rank);
+    job = (struct job){.rank = slot->rank,
+                       .size = boot.hosts.ranks,
+                       .appnum = slot->appnum,
+                       .host_count = boot.hosts.hosts,
+                       .local_rank = index,
                        .local_size = boot.board->size};
-    return &own_launcher;
 }
 
-static const struct launcher *be_alone(void)
+static void be_alone(void)
 {
-    boot.board = board_create(1, &boot.board_descriptor);
+    boot.board = board_create(1, 0, &boot.board_descriptor);
     boot.host_memory = board_create_host_memory();
-    sched_getaffinity(0, sizeof boot.board->cpus, &boot.board->cpus);
+    cpus_of_this_thread(&boot.board->cpus);
     board_claim(boot.board_descriptor, 0);
-    return take_slot(0);
+    host_map_append(&boot.hosts, 0);
+    take_slot(0);
 }
 
-const struct launcher *singleton_connect(void)
+static long number_in(const char *variable)
 {
-    /* Otherwise each of the step's tasks would do the whole work, unaware of the others. */
-    const char *tasks = getenv("SLURM_STEP_NUM_TASKS");
-    if (tasks && strtol(tasks, NULL, 10) > 1)
-        fatal("srun started %s tasks, but gave them no way to find each other: add --mpi=pmi2 or "
+    const char *text = getenv(variable);
+    return text ? strtol(text, NULL, 10) : 0;
+}
+
+/* Otherwise each of a launcher's processes would do the whole work, unaware of the others. */
+static void refuse_to_be_one_of_many(void)
+{
+    static const struct {
+        const char *variable;
+        int alone; /* its greatest value in a job of one: 1 for a size and 0 for a rank */
+    } signs[] = {
+        {"PMI_SIZE", 1},        {"OMPI_COMM_WORLD_SIZE", 1}, {"MV2_COMM_WORLD_SIZE", 1},
+        {"MPIRUN_NPROCS", 1},   {"JSM_NAMESPACE_SIZE", 1},   {"FLUX_JOB_SIZE", 1},
+        {"PALS_LOCAL_SIZE", 1}, {"MPI_LOCALNRANKS", 1},      {"PMI_RANK", 0},
+        {"PMIX_RANK", 0},       {"OMPI_COMM_WORLD_RANK", 0}, {"PALS_RANKID", 0},
+        {"ALPS_APP_PE", 0},
+    };
+    if (number_in("SLURM_STEP_NUM_TASKS") > 1)
+        fatal("srun started %ld tasks, but gave them no way to find each other: add --mpi=pmi2 or "
               "--mpi=pmix, or run mpiexec -n 1 for jobs of one",
-              tasks);
-    return be_alone();
+              number_in("SLURM_STEP_NUM_TASKS"));
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (number_in(signs[i].variable) > signs[i].alone)
+            fatal("%s is %ld, so this process is one of many, but its launcher offers neither "
+                  "PMI-1 nor PMIx: start the job with Weir's mpiexec, or run mpiexec -n 1 for jobs "
+                  "of one",
+                  signs[i].variable, number_in(signs[i].variable));
+}
+
+void singleton_connect(void)
+{
+    /* With WEIR_RANK, the signs are mpiexec's own, and the user has unset WEIR_JOB on purpose. */
+    if (!getenv("WEIR_RANK"))
+        refuse_to_be_one_of_many();
+    be_alone();
 }
 
 static int reopen(long pid, long descriptor, int flags)
@@ -104,43 +119,89 @@ static void tie_to_mpiexec(void)
         raise(SIGKILL);
 }
 
-/* A script has run an MPI program before this one, which left the host's memory used. */
-static void clear_host_memory(void)
+bool mpiexec_connect(void)
 {
-    fence();
-    if (job.rank == 0 && ftruncate(boot.host_memory, 0) != 0)
-        fatal("cannot clear the job's shared memory");
-    fence();
-}
-
-const struct launcher *mpiexec_connect(void)
-{
-    enum { PID, BOARD, BOARD_INODE, MEMORY_INODE, RANK, FIELDS };
+    enum { PID, BOARD, BOARD_INODE, MEMORY_INODE, REQUESTS_INODE, SLOT, FIELDS };
     char *text = getenv("WEIR_JOB");
     if (!text || !*text)
-        return NULL;
+        return false;
     long fields[FIELDS];
     for (int i = 0; i < FIELDS; i++)
         fields[i] = strtol(text, &text, 10);
 
     boot.board_descriptor = inherit(fields[PID], fields[BOARD], fields[BOARD_INODE]);
-    boot.board = board_map(boot.board_descriptor);
-    if (!boot.board || fields[RANK] < 0 || fields[RANK] >= boot.board->size)
+    struct board *board = boot.board = board_map(boot.board_descriptor);
+    if (!board || fields[SLOT] < 0 || fields[SLOT] >= board->size)
         fatal("this program and its mpiexec are from different versions of Weir");
-    if (!board_claim(boot.board_descriptor, (int)fields[RANK])) {
+    if (!board_claim(boot.board_descriptor, (int)fields[SLOT])) {
         close(boot.board_descriptor); /* a rank started this program, as with system() */
-        return be_alone();
+        be_alone();
+        return true;
     }
-    boot.host_memory = inherit(fields[PID], boot.board->mpiexec.host_memory, fields[MEMORY_INODE]);
-    if (getpgrp() != boot.board->mpiexec.group)
+    if (!host_map_adopt(&boot.hosts, board_appendix(board), board->mpiexec.map_bytes))
+        fatal("the job's shared memory is damaged");
+    boot.host_memory = inherit(fields[PID], board->mpiexec.host_memory, fields[MEMORY_INODE]);
+    requests = inherit(fields[PID], board->mpiexec.requests, fields[REQUESTS_INODE]);
+    if (getpgrp() != board->mpiexec.group)
         tie_to_mpiexec();
 
-    enum rank_state before = boot.board->slots[fields[RANK]].state;
+    enum rank_state before = board->slots[fields[SLOT]].state;
     if (before == RANK_ACTIVE || before == RANK_ABORTED)
         for (;;)
             pause(); /* the script's previous program failed, and mpiexec is about to say so */
-    take_slot((int)fields[RANK]);
-    if (boot.slot->programs > 1)
-        clear_host_memory();
-    return &own_launcher;
+    take_slot((int)fields[SLOT]);
+    return true;
+}
+
+void mpiexec_join(void)
+{
+    if (boot.slot->programs == 1)
+        return;
+    /* A script has run an MPI program before this one, which left the host's memory used. */
+    board_barrier(boot.board);
+    if (job.local_rank == 0 && ftruncate(boot.host_memory, 0) != 0)
+        fatal("cannot clear the job's shared memory");
+    board_barrier(boot.board);
+}
+
+static bool send_request(struct board_request request)
+{
+    request.slot = job.local_rank;
+    return TEMP_FAILURE_RETRY(write(requests, &request, sizeof request)) == sizeof request;
+}
+
+/* There is no time limit, since this process does not outlive mpiexec. */
+static size_t ask(struct board_request request, void *answer, size_t room)
+{
+    static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&one_at_a_time);
+    uint32_t answers = boot.slot->answers;
+    bool sent = send_request(request);
+    while (sent && boot.slot->answers == answers)
+        futex_wait(&boot.slot->answers, answers, FOREVER);
+    const struct board_page *reply = board_reply(boot.board, job.local_rank);
+    size_t bytes = MIN(reply->bytes, room);
+    memcpy(answer, reply->data, bytes);
+    pthread_mutex_unlock(&one_at_a_time);
+    if (!sent)
+        fatal("cannot reach mpiexec: the program has closed descriptor %d", requests);
+    return bytes;
+}
+
+uint64_t mpiexec_agree(uint64_t bits)
+{
+    ask((struct board_request){REQUEST_AGREE, .operand = bits}, &bits, sizeof bits);
+    return bits;
+}
+
+size_t mpiexec_fetch_addresses(int rank, char *addresses)
+{
+    return ask((struct board_request){REQUEST_ADDRESSES, .operand = (uint64_t)rank}, addresses,
+               ADDRESSES_LIMIT);
+}
+
+void mpiexec_wake(void)
+{
+    if (requests >= 0)
+        send_request((struct board_request){.kind = REQUEST_LOOK});
 }

@@ -17,10 +17,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { REQUEST_LIMIT = 1024, REPLY_LIMIT = 2048, PIECE_BYTES = 352, VALUE_LIMIT = 1 << 26 };
+enum { REQUEST_LIMIT = 1024, REPLY_LIMIT = 2048, VALUE_LIMIT = 1 << 26 };
+
+#define INIT "cmd=init pmi_version=1 pmi_subversion=1\n"
 
 static int server = -1;
-static _Atomic bool closed; /* so that nothing more is asked, and the watcher stays calm */
+static _Atomic bool closed; /* by cmd=finalize, after which a hang-up is no fault */
 static char store[200];     /* the name of the job's key-value space */
 static char reply[REPLY_LIMIT];
 
@@ -51,7 +53,16 @@ static bool receive_line(void)
     return true;
 }
 
-/* Leaves the answer in `reply`. */
+/* A session may begin after MPI_Finalize. Not every launcher is still listening then. */
+static void reopen(void)
+{
+    if (!send_line(INIT) || !receive_line() || !pmi_succeeded(reply, "response_to_init"))
+        fatal("this launcher answers no more after MPI_Finalize, so ranks on other hosts cannot "
+              "be found: open the session before MPI_Finalize, or use Weir's mpiexec");
+    closed = false;
+}
+
+/* Leaves the answer in `reply`. With nothing `expected`, a refusal is left to the caller. */
 PRINTF_LIKE(2, 3) static void ask(const char *expected, const char *format, ...)
 {
     char line[REQUEST_LIMIT];
@@ -59,22 +70,24 @@ PRINTF_LIKE(2, 3) static void ask(const char *expected, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
+    if (closed)
+        reopen();
     if (!send_line(line) || !receive_line())
         lose_launcher();
-    if (!pmi_succeeded(reply, expected))
+    if (expected && !pmi_succeeded(reply, expected))
         fatal("the launcher answered '%.100s' to PMI's %.*s", reply, (int)strcspn(line, " \n"),
               line);
 }
 
 static void put(int round, const void *value, size_t bytes)
 {
-    char text[2 * PIECE_BYTES + 1];
+    char text[2 * PMI_PIECE_BYTES + 1];
     size_t at = 0;
     do {
-        pmi_encode((const uint8_t *)value + at, MIN(bytes - at, PIECE_BYTES), text);
+        pmi_encode((const uint8_t *)value + at, MIN(bytes - at, PMI_PIECE_BYTES), text);
         ask("put_result", "cmd=put kvsname=%s key=weir-%d-%d-%zu value=%zu:%s\n", store, round,
             job.rank, at, bytes, text);
-        at += PIECE_BYTES;
+        at += PMI_PIECE_BYTES;
     } while (at < bytes);
 }
 
@@ -97,11 +110,20 @@ static void *get(int round, int rank, size_t *bytes)
             value = memory_allocate(*bytes);
         }
         if (total != *bytes || *piece != ':' ||
-            !pmi_decode(piece + 1, value + at, MIN(total - at, PIECE_BYTES)))
+            !pmi_decode(piece + 1, value + at, MIN(total - at, PMI_PIECE_BYTES)))
             fatal("the launcher returned a damaged PMI value from rank %d", rank);
-        at += PIECE_BYTES;
+        at += PMI_PIECE_BYTES;
     } while (at < *bytes);
     return value;
+}
+
+static char *mapping(void)
+{
+    char text[REPLY_LIMIT];
+    ask(NULL, "cmd=get kvsname=%s key=PMI_process_mapping\n", store);
+    if (!pmi_succeeded(reply, "get_result") || !pmi_field(reply, "value", text, sizeof text))
+        return NULL;
+    return memory_copy_of(text, strlen(text) + 1);
 }
 
 static bool hangs_up_within(int milliseconds)
@@ -115,13 +137,14 @@ static void abort_job(int status)
     snprintf(line, sizeof line, "cmd=abort exitcode=%d\n", status);
     /* Hydra drops what it has not yet read of the ranks' output, which holds the reason. */
     hangs_up_within(50);
+    if (closed && send_line(INIT))
+        receive_line();
     send_line(line);
 }
 
 static void finalize(void)
 {
-    closed = true;
-    if (send_line("cmd=finalize\n"))
+    if (!atomic_exchange(&closed, true) && send_line("cmd=finalize\n"))
         receive_line();
 }
 
@@ -143,7 +166,8 @@ static int number_from(const char *variable, int least, int most)
 
 const struct launcher *pmi_connect(void)
 {
-    static const struct launcher launcher = {"PMI", put, fence, get, abort_job, finalize, is_gone};
+    static const struct launcher launcher = {"PMI",   put,       fence,    get,
+                                             mapping, abort_job, finalize, is_gone};
     if (!getenv("PMI_FD")) {
         if (getenv("PMI_PORT"))
             fatal("the launcher offers PMI_PORT, but Weir needs PMI_FD: run it without -pmi-port");
@@ -154,12 +178,12 @@ const struct launcher *pmi_connect(void)
     job.rank = number_from("PMI_RANK", 0, job.size - 1);
     int type;
     if (getsockopt(server, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) != 0)
-        fatal("PMI_FD is %d, but that is no open socket: a wrapper must pass it on, or unset "
-              "PMI_FD to run this program by itself",
+        fatal("PMI_FD is %d, but that is no open socket: a wrapper must pass it on, or run "
+              "mpiexec -n 1 for a job of one",
               server);
     fcntl(server, F_SETFD, FD_CLOEXEC);
 
-    ask("response_to_init", "cmd=init pmi_version=1 pmi_subversion=1\n");
+    ask("response_to_init", INIT);
     ask("my_kvsname", "cmd=get_my_kvsname\n");
     if (!pmi_field(reply, "kvsname", store, sizeof store))
         fatal("the launcher answered '%.100s' to PMI's cmd=get_my_kvsname", reply);

@@ -1,5 +1,6 @@
 #include "boot/pmi_wire.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define SEPARATORS " \t\r\n"
@@ -49,4 +50,44 @@ bool pmi_decode(const char *text, uint8_t *data, size_t bytes)
         data[i] =
             (uint8_t)((strchr(digits, text[0]) - digits) * 16 + (strchr(digits, text[1]) - digits));
     return true;
+}
+
+enum { FIRST_NODE, NODES, RANKS_EACH, BLOCK_FIELDS };
+
+/* Returns what follows the block, or NULL. */
+static const char *read_block(const char *text, long block[BLOCK_FIELDS])
+{
+    if (*text++ != ',')
+        return NULL;
+    for (int i = 0; i < BLOCK_FIELDS; i++) {
+        char *end;
+        if (*text != (i ? ',' : '('))
+            return NULL;
+        block[i] = strtol(text + 1, &end, 10);
+        if (end == text + 1 || block[i] < (i != FIRST_NODE) || block[i] > INT32_MAX / 2)
+            return NULL;
+        text = end;
+    }
+    return *text == ')' ? text + 1 : NULL;
+}
+
+void pmi_read_mapping(const char *text, int ranks, struct host_map *map)
+{
+    *map = (struct host_map){0};
+    if (strncmp(text, "(vector,", strlen("(vector,")) != 0)
+        return;
+    const char *first = text + strlen("(vector");
+    long block[BLOCK_FIELDS];
+    for (text = first; text && strcmp(text, ")") != 0;)
+        text = read_block(text, block);
+    struct table numbers = {0};
+    while (text && map->ranks < ranks) {
+        text = read_block(*text == ')' ? first : text, block);
+        for (long node = 0; node < block[NODES] && map->ranks < ranks; node++) {
+            int host = host_map_number(&numbers, (uint64_t)(block[FIRST_NODE] + node));
+            for (long i = 0; i < block[RANKS_EACH] && map->ranks < ranks; i++)
+                host_map_append(map, host);
+        }
+    }
+    table_clear(&numbers);
 }

@@ -4,20 +4,15 @@
  * thread that watches the launcher and the next rank of its host. The same thread says a rank's
  * last words; under mpiexec it exists only if there are any. */
 #include "base/error.h"
+#include "base/futex.h"
+#include "base/thread.h"
 #include "boot/launcher.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 static void (*_Atomic last_words)(void);
-
-static bool launcher_is_foreign(void)
-{
-    return boot.launcher->abort != NULL;
-}
 
 /* A thread that ends the process cannot leave this to the watcher, which may be halfway through. */
 static void say_last_words(void)
@@ -38,6 +33,13 @@ static bool first_to_fail(void)
                                           job.local_rank + 1);
 }
 
+static void hear_last_words(void)
+{
+    int64_t deadline = clock_now() + LAST_WORDS_TIME;
+    while (!board_ask_for_last_words(boot.board, boot.board_descriptor) && clock_now() < deadline)
+        nanosleep(&(struct timespec){.tv_nsec = 2 * MILLISECOND}, NULL);
+}
+
 static _Noreturn void end_job(int status)
 {
     status = status & 255 ? status & 255 : 1; /* an abort must never read as success */
@@ -46,15 +48,15 @@ static _Noreturn void end_job(int status)
         boot.slot->state = RANK_ABORTED;
         first_to_fail();
         /* mpiexec cannot see a process end that is not its own child. */
-        if (boot.board->mpiexec.pid && boot.board->mpiexec.pid != getppid())
-            kill(boot.board->mpiexec.pid, SIGCHLD);
+        if (boot.board->mpiexec.pid != getppid())
+            mpiexec_wake();
         say_last_words();
     }
-    if (boot.launcher && launcher_is_foreign()) {
+    if (boot.foreign) {
         if (boot.slot)
-            board_hear_last_words(boot.board, boot.board_descriptor);
-        if (!boot.launcher->is_gone())
-            boot.launcher->abort(status);
+            hear_last_words();
+        if (!boot.foreign->is_gone())
+            boot.foreign->abort(status);
     }
     _exit(status);
 }
@@ -73,10 +75,10 @@ void boot_abort(int status)
 
 static void look_at_launcher(void)
 {
-    if (!boot.launcher->is_gone())
+    if (!boot.foreign->is_gone())
         return;
     if (first_to_fail())
-        warn("the launcher is gone: its %s connection on %s has closed", boot.launcher->name,
+        warn("the launcher is gone: its %s connection on %s has closed", boot.foreign->name,
              boot_host_name(job.rank));
     end_job(1);
 }
@@ -98,17 +100,16 @@ static void look_at_next_rank(void)
 
 static void *watch(void *unused)
 {
-    pthread_setname_np(pthread_self(), "weir-watch");
-    while (!board_await_ending(boot.board, launcher_is_foreign() ? WATCH_INTERVAL : 0)) {
-        if (launcher_is_foreign()) {
+    while (!board_await_ending(boot.board, boot.foreign ? WATCH_INTERVAL : FOREVER)) {
+        if (boot.foreign) {
             look_at_launcher();
             look_at_next_rank();
         }
     }
     say_last_words();
-    if (launcher_is_foreign()) {
+    if (boot.foreign) {
         /* The launcher has been asked to end the job, but may be gone. */
-        board_hear_last_words(boot.board, boot.board_descriptor);
+        hear_last_words();
         nanosleep(&(struct timespec){.tv_nsec = 2 * WATCH_INTERVAL}, NULL);
         _exit(1);
     }
@@ -121,15 +122,9 @@ void watch_start(void)
     if (started)
         return;
     started = true;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    int error = pthread_create(&thread, NULL, watch, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = thread_start(NULL, "weir-watch", watch, NULL);
     if (error)
         fatal("cannot start a thread: %s (see ulimit -u and ulimit -v)", strerror(error));
-    pthread_detach(thread);
 }
 
 void boot_on_abort(void (*words)(void))
@@ -139,15 +134,20 @@ void boot_on_abort(void (*words)(void))
     watch_start();
 }
 
+void boot_finish(void)
+{
+    if (boot.foreign)
+        boot.foreign->finalize();
+}
+
 /* A destructor, because an exit handler of the program's may yet call MPI_Finalize. */
 __attribute__((destructor)) static void leave_job(void)
 {
-    if (!boot.slot || (boot.slot->state != RANK_ACTIVE && !launcher_is_foreign()) ||
-        boot.slot->pid != getpid())
+    if (!boot.slot || boot.slot->pid != getpid())
         return;
     if (boot.slot->state != RANK_ACTIVE) {
-        boot.launcher->finalize();
-    } else if (launcher_is_foreign()) {
+        boot_finish();
+    } else if (boot.foreign) {
         fflush(NULL);
         if (first_to_fail())
             warn("exited on %s without calling MPI_Finalize", boot_host_name(job.rank));

@@ -30,8 +30,7 @@ static struct comm *predefined_new(int first, int size, uint64_t id, const char 
 
 void comm_start(void)
 {
-    static struct group empty = {.rank = -1, .references = 1};
-    handle_predefine(HANDLE_GROUP, HANDLE_VALUE(MPI_GROUP_EMPTY), &empty);
+    group_start();
     comm_world = predefined_new(0, job.size, WORLD_ID, "MPI_COMM_WORLD");
     comm_self = predefined_new(job.rank, 1, SELF_ID, "MPI_COMM_SELF");
     comm_job = predefined_new(0, job.size, JOB_ID, "");

@@ -94,9 +94,7 @@ static void *helper_main(void *unused)
 {
     (void)unused;
     thread_role = THREAD_HELPER;
-    cpu_set_t cpus;
-    boot_allowed_cpus(&cpus);
-    sched_setaffinity(0, sizeof cpus, &cpus);
+    cpus_bind_this_thread(boot_allowed_cpus());
     ask_for_short_slices();
 
     struct bell *bell = &attention.own->helper;

@@ -17,9 +17,7 @@ static void *disk_main(void *unused)
 {
     (void)unused;
     thread_role = THREAD_HELPER; /* borrows the engine's lock without ending its bias */
-    cpu_set_t cpus;
-    boot_allowed_cpus(&cpus);
-    sched_setaffinity(0, sizeof cpus, &cpus);
+    cpus_bind_this_thread(boot_allowed_cpus());
     for (;;) {
         pthread_mutex_lock(&jobs_mutex);
         while (list_empty(&jobs))

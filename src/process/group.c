@@ -135,6 +135,12 @@ void group_release(struct group *group)
     free(group);
 }
 
+void group_start(void)
+{
+    static struct group empty = {.rank = -1, .references = 1};
+    handle_predefine(HANDLE_GROUP, HANDLE_VALUE(MPI_GROUP_EMPTY), &empty);
+}
+
 MPI_Group group_publish(struct group *group)
 {
     if (group->size == 0)

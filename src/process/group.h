@@ -61,5 +61,8 @@ struct group *group_of_description(const struct member_range *ranges, int64_t co
 void group_retain(struct group *group);
 void group_release(struct group *group);
 
+/* Defines MPI_GROUP_EMPTY. It may be called again. */
+void group_start(void);
+
 /* A new handle for the program, with a reference of its own; MPI_GROUP_EMPTY if it is empty. */
 MPI_Group group_publish(struct group *group);

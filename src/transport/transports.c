@@ -32,6 +32,10 @@ void transports_start(void)
     static struct transport_offer self = {.reaching = self_reaching};
     static struct transport_offer shared_memory = {.reaching = shm_reaching};
     bool forced = settings.transport == TRANSPORT_TCP || settings.transport == TRANSPORT_OFI;
+    static bool started;
+    if (started)
+        return;
+    started = true;
     if (settings.transport == TRANSPORT_SHM && job.host_count > 1)
         fatal("WEIR_TRANSPORT is shm, but the job spans %d hosts: use auto, tcp or ofi",
               job.host_count);

@@ -15,3 +15,6 @@ foreach(launcher hydra prterun)
 endforeach()
 weir_script_test(slurm slurm.sh
   ARGS ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/foreign.py pmi2 pmix TIMEOUT 120)
+weir_script_test(logins logins.py)
+weir_script_test(ssh ../support/ssh_hosts.sh
+  ARGS 3 ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/ssh.py TIMEOUT 180)

@@ -17,7 +17,7 @@ class Hosts(JobTest):
         script = self.folder / launcher
         script.write_text('#!/bin/sh\necho "$@" "$WEIR_BULK"\n')
         script.chmod(0o755)
-        job = mpiexec(*arguments, env={"PATH": str(self.folder)})
+        job = mpiexec("--launcher", launcher, *arguments, env={"PATH": str(self.folder)})
         script.unlink()
         return job
 
@@ -43,11 +43,16 @@ class Hosts(JobTest):
             out = self.hand_over(launcher, *arguments).out
             self.assertRegex(out, expected + ".*-n 5 env K=v app -n direct")
 
-    def test_with_no_launcher_it_says_which_to_install(self):
-        self.fails(self.hand_over("other", "-H", "192.0.2.1", "app"), 1, "install mpiexec.hydra")
+    def test_srun_does_not_overcommit_outside_an_allocation(self):
+        self.assertNotIn("--overcommit", self.hand_over("srun", "-n", 2, "app").out)
+
+    def test_a_launcher_that_is_not_installed(self):
+        job = mpiexec("--launcher", "hydra", "app", env={"PATH": str(self.folder)})
+        self.fails(job, 1, "mpiexec.hydra is not on PATH")
 
     def test_this_host_needs_no_launcher(self):
-        self.works(self.hand_over("other", "--hosts", "localhost:3", ACTOR, "work"), 3)
+        job = mpiexec("--hosts", "localhost:3", ACTOR, "work", env={"PATH": str(self.folder)})
+        self.works(job, 3)
 
 
 unittest.main()

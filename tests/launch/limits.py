@@ -36,8 +36,8 @@ class Limits(JobTest):
 
     def test_few_descriptors(self):
         self.works(after("ulimit -Sn 24", *JOB), 4)
-        self.fails(after("ulimit -n 16", *JOB), 1, "4 ranks need 24 open files.*the limit is 16")
-        for limit in 24, 32:
+        self.fails(after("ulimit -n 16", *JOB), 1, "4 ranks need 28 open files.*the limit is 16")
+        for limit in 28, 32:
             self.works_or_names(after(f"ulimit -n {limit}", *JOB), "ulimit -n")
 
     def test_ranks_keep_the_limit_that_the_user_set(self):

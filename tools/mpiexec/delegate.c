@@ -1,6 +1,8 @@
-/* Hands a job on other hosts over to Hydra, PRRTE or Slurm, by rewriting the command line. */
+#include "delegate.h"
+
+#include "base/error.h"
 #include "base/settings_text.h"
-#include "mpiexec.h"
+#include "plan.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -139,7 +141,9 @@ static void write_for_srun(void)
 {
     if (plan.program_count > 1)
         fatal("srun takes one program at a time; use srun --multi-prog, or --launcher hydra");
-    add_all((char *[]){"--mpi=pmi2", "--kill-on-bad-exit", "--overcommit", "--input=0", NULL});
+    add_all((char *[]){"--mpi=pmi2", "--kill-on-bad-exit", "--input=0", NULL});
+    if (plan.in_slurm) /* outside an allocation, it would leave the job one CPU a node */
+        add("--overcommit");
     add_pair("--nodelist", placement(true));
     if (plan.hosts_named)
         add("--distribution=arbitrary");
@@ -153,38 +157,18 @@ static void write_for_srun(void)
     add_program(plan.programs);
 }
 
-static const struct delegate {
-    const char *names, *program;
-    void (*write)(void);
-} delegates[] = {
-    {"hydra mpiexec.hydra", "mpiexec.hydra", write_for_hydra},
-    {"prterun prrte", "prterun", write_for_prterun},
-    {"srun slurm", "srun", write_for_srun},
-};
-
-/* Returns only if it is not installed. */
-static void try_delegate(const struct delegate *delegate)
-{
-    command.count = 0;
-    add(delegate->program);
-    delegate->write();
-    execvp(delegate->program, command.items);
-    if (errno != ENOENT)
-        fatal("cannot run %s: %s", delegate->program, strerror(errno));
-}
-
 void delegate_job(void)
 {
-    unsetenv("WEIR_JOB");
-    for (size_t i = 0; i < COUNT_OF(delegates); i++) {
-        if (plan.launcher && !text_among(plan.launcher, delegates[i].names))
-            continue;
-        try_delegate(&delegates[i]);
-        if (plan.launcher)
-            fatal("--launcher is %s, but %s is not on PATH", plan.launcher, delegates[i].program);
-    }
-    if (plan.launcher)
-        fatal("--launcher is '%s', but it must be hydra, prterun or srun", plan.launcher);
-    fatal("a job on other hosts needs a launcher on PATH: install mpiexec.hydra (Debian's mpich "
-          "package), prterun (PRRTE, or Open MPI 5) or srun (Slurm)");
+    bool is_hydra = strcmp(plan.launcher, "hydra") == 0;
+    add(is_hydra ? "mpiexec.hydra" : plan.launcher);
+    if (is_hydra)
+        write_for_hydra();
+    else if (strcmp(plan.launcher, "prterun") == 0)
+        write_for_prterun();
+    else
+        write_for_srun();
+    execvp(command.items[0], command.items);
+    if (errno == ENOENT)
+        fatal("--launcher is %s, but %s is not on PATH", plan.launcher, command.items[0]);
+    fatal("cannot run %s: %s", command.items[0], strerror(errno));
 }

@@ -1,8 +1,13 @@
-#include "mpiexec.h"
+/* mpiexec has two halves. The front plans the job, relays its input and output, and decides how it
+ * ends. An agent runs the ranks of one host. They talk only in the messages of control/message.h:
+ * by a function call when the whole job is on this host, and otherwise over the standard input and
+ * output of the command that started the agent. */
+#include "agent/agent.h"
+#include "delegate.h"
+#include "front/front.h"
 
 #include <fcntl.h>
-
-struct running running;
+#include <string.h>
 
 /* If one were closed, a pipe or a memfd would get its number. */
 static void open_standard_streams(void)
@@ -15,10 +20,10 @@ static void open_standard_streams(void)
 int main(int argc, char **argv)
 {
     open_standard_streams();
+    if (argc == 2 && strcmp(argv[1], "--agent") == 0)
+        return agent_serve();
     plan_make(argv + (argc > 0));
-    if (plan.method == LAUNCH_DELEGATE || plan.host_count > 1 || !plan.hosts->is_local)
+    if (plan.method == LAUNCH_DELEGATE)
         delegate_job();
-    sigset_t mask;
-    supervise_prepare(&mask);
-    return supervise_job(spawn_ranks(&mask));
+    return front_run();
 }

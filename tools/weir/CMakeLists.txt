@@ -7,5 +7,5 @@ elseif(NOT WEIR_TOOL_FOUND)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_executable(weir ${sources} ../mpiexec/replace_mpi.c ${PROJECT_SOURCE_DIR}/src/boot/board.c)
-target_link_libraries(weir PRIVATE weir_support PkgConfig::WEIR_TOOL m)
+add_executable(weir ${sources} ../mpiexec/replace_mpi.c)
+target_link_libraries(weir PRIVATE weir_board PkgConfig::WEIR_TOOL m)

@@ -1,0 +1,43 @@
+/* The front carries out the plan: it starts an agent for each host, relays the job's input and
+ * output, and sees that the job ends as a whole. Hosts are known here by their places in the plan.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "control/connection.h"
+#include "control/orders.h"
+#include "plan.h"
+
+/* supervise.c */
+int front_run(void); /* returns the job's exit status */
+bool front_receive(int host, const struct control_message *message); /* false if it is nonsense */
+void front_fail(int status, const char *format, ...) PRINTF_LIKE(2, 3); /* the first one counts */
+
+/* agents.c */
+bool agents_are_in_process(void);
+void agents_start(void);
+void agents_advance(void);
+void agents_tell(int host, const struct control_message *message);
+void agents_tell_all(enum message_kind kind, int64_t number);
+void agents_abandon_logins(void); /* those that have not yet led to an agent */
+bool agents_have_answered(void);  /* the latest LAST_WORDS, FINISH or KILL, or are lost */
+void agents_stop(void);
+
+/* briefing.c */
+void briefing_write(int host, struct byte_buffer *orders);
+int64_t briefing_heartbeat(void);
+
+/* login.c: the command that starts a host's agent, and what its failures mean. */
+struct agent_command {
+    struct strings words, environment;
+};
+
+struct agent_command login_command(int host); /* the caller frees the two arrays */
+bool login_withholds(const char *entry);      /* of our environment, from srun */
+void login_explain(int host, const struct connection *connection, enum connection_end how,
+                   int wait_status, char *words);
+
+/* input.c */
+bool input_is_direct(void);
+void input_start(void);
+void input_taken(void);
