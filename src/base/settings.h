@@ -6,6 +6,7 @@
 
 enum progress_mode { PROGRESS_AUTO, PROGRESS_START, PROGRESS_WAIT };
 enum transport_choice { TRANSPORT_AUTO, TRANSPORT_SHM, TRANSPORT_TCP, TRANSPORT_OFI };
+enum network_choice { NETWORK_AUTO, NETWORK_TCP, NETWORK_OFI };
 enum bulk_choice { BULK_AUTO, BULK_DIRECT, BULK_PIPELINED };
 enum deadlock_action { DEADLOCK_ABORT, DEADLOCK_STAY, DEADLOCK_OFF };
 
@@ -14,11 +15,12 @@ extern struct settings {
     int64_t early_budget; /* bytes */
     enum progress_mode progress;
     enum transport_choice transport;
-    enum bulk_choice bulk;      /* forces one bulk path within a host */
-    const char *interface;      /* "auto", a name or a CIDR */
-    int64_t link_timeout;       /* nanoseconds of silence after which a link counts as cut */
-    const char *report, *trace; /* NULL when off */
-    int64_t trace_limit;        /* bytes that a rank may keep for the trace */
+    enum network_choice network; /* between hosts, unless `transport` forces one */
+    enum bulk_choice bulk;       /* forces one bulk path within a host */
+    const char *interface;       /* "auto", a name or a CIDR */
+    int64_t link_timeout;        /* nanoseconds of silence after which a link counts as cut */
+    const char *report, *trace;  /* NULL when off */
+    int64_t trace_limit;         /* bytes that a rank may keep for the trace */
     bool check;
     enum deadlock_action deadlock;
     bool keep_mpi;

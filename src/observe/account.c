@@ -212,10 +212,20 @@ static void write_messages(FILE *out)
     fputc(']', out);
 }
 
+static char *network;
+
+void account_network(char *text)
+{
+    free(network);
+    network = text;
+}
+
 void account_write(FILE *out, const char *ending)
 {
     fprintf(out, "{\"rank\":%d,\"ending\":\"%s\"", job.rank, ending);
     json_write_text(out, ",\"host\":", boot_host_name(job.rank));
+    if (network)
+        json_write_text(out, ",\"network\":", network);
     fprintf(out, ",\"elapsed_ns\":%" PRId64 ",\"mpi_ns\":%" PRId64 ",\"helper_ns\":%" PRId64,
             MAX(0, account.end - account.begin), ticks_span(totals.call_ticks),
             ticks_span(totals.helper_ticks));

@@ -17,5 +17,8 @@ void account_work(const struct call *call, enum work work, int peer, int64_t tic
 void account_wait(const struct call *call, const struct blocker *blocker, int64_t ticks);
 void account_message(const struct event *message);
 
+/* Takes over a sentence on the networks that this rank uses. */
+void account_network(char *text);
+
 /* Writes this rank's element of the report's "ranks". docs/report-format.md describes it. */
 void account_write(FILE *out, const char *ending);

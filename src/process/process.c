@@ -29,3 +29,14 @@ const char *process_name(int process)
     snprintf(name, sizeof name, "rank %d on %s", process, boot_host_name(process));
     return name;
 }
+
+const uint8_t *process_secret(int process)
+{
+    (void)process;
+    return boot_secret();
+}
+
+size_t process_lookup(int process, const char *key, void *value, size_t room)
+{
+    return boot_lookup(process, key, value, room);
+}

@@ -37,3 +37,9 @@ bool process_has_left(int process);
 
 /* For messages, such as "rank 3 on node7". It lasts until this thread's next call. */
 const char *process_name(int process);
+
+/* The secret of that process's job, under which what is sent to it is proven. */
+const uint8_t *process_secret(int process);
+
+/* Fetches a value that the process has published, and returns its length, or 0 if it has none. */
+size_t process_lookup(int process, const char *key, void *value, size_t room);

@@ -4,27 +4,27 @@
 #include "base/settings.h"
 #include "boot/boot.h"
 #include "endpoint/outbox.h"
-#include "transport/network/start.h"
+#include "transport/network/network.h"
 #include "transport/self.h"
 #include "transport/shm/shm.h"
 
 struct transports transports;
 
-static const struct transport *network_reaching(int process)
+static void network_add(bool spans_hosts)
 {
-    (void)process;
-    return transports.network;
+    static struct transport_offer network = {.reaching = network_for};
+    bool first = !transports.network;
+    transports.network = network_start(spans_hosts);
+    if (!first)
+        return;
+    transport_offer(&network);
+    bell_use_socket(&attention.own->sleeper);
+    bell_use_socket(&attention.own->helper);
 }
 
 void transports_start_network(void)
 {
-    static struct transport_offer network = {.reaching = network_reaching};
-    if (transports.network)
-        return;
-    transports.network = settings.transport == TRANSPORT_OFI ? ofi_start() : tcp_start();
-    transport_offer(&network);
-    bell_use_socket(&attention.own->sleeper);
-    bell_use_socket(&attention.own->helper);
+    network_add(true);
 }
 
 void transports_start(void)
@@ -44,7 +44,7 @@ void transports_start(void)
     if (!forced)
         transport_offer(&shared_memory);
     if (job.size > 1 && (forced || job.host_count > 1)) {
-        transports_start_network();
+        network_add(job.host_count > 1);
         boot_exchange();
     }
 }

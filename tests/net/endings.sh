@@ -14,8 +14,8 @@ expect() {
 }
 
 expect 4 killed 'rank 1 .*(KILL|signal 9)'
-expect 4 vanished "lost rank 1 on host $(uname -n): "
-expect 2 severed 'lost rank 1 on host'
+expect 4 vanished "lost rank 1 on $(uname -n): "
+expect 2 severed 'lost rank 1 on '
 expect 8 descriptors 'out of file descriptors: the limit is 77 \(ulimit -n\)'
 WEIR_INTERFACE=nosuch0 expect 2 killed 'WEIR_INTERFACE is "nosuch0".* lo \(127.0.0.1/8\)'
 WEIR_INTERFACE=127.0.0.0/33 expect 2 killed 'WEIR_INTERFACE is "127.0.0.0/33"'

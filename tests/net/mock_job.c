@@ -1,6 +1,8 @@
 #include "mock_job.h"
 
+#include "endpoint/outbox.h"
 #include "endpoint/presence.h"
+#include "observe/account.h"
 
 #include <string.h>
 
@@ -8,10 +10,6 @@ struct mock mock;
 struct job job = {.rank = OWN_RANK, .size = JOB_RANKS, .host_count = 1};
 struct settings settings = {.interface = "auto", .link_timeout = 30 * SECOND};
 struct frames frames;
-
-struct endpoints endpoints;
-struct attention attention = {.helper_running = true};
-const struct intake mock_intake = {&mock.enough, &(uint64_t){0}, 0};
 
 bool observing;
 
@@ -24,17 +22,33 @@ void event_work_end(void)
 {
 }
 
+struct attention attention = {.helper_running = true};
+
 void helper_unpark(void)
 {
 }
 
-struct endpoint *endpoint_open(int rank)
+void outbox_drop(struct endpoint *to)
 {
-    struct endpoint *peer = memory_zeroed(1, sizeof *peer);
-    table_put(&endpoints.by_process, (uint64_t)rank, peer);
-    *peer = (struct endpoint){.process = rank, .transport = mock.transport};
-    mock.transport->open(peer);
-    return peer;
+    (void)to;
+}
+
+static const struct transport *mock_reaching(int process)
+{
+    (void)process;
+    return mock.transport;
+}
+
+void mock_use(const struct transport *transport)
+{
+    static struct transport_offer offer = {.reaching = mock_reaching};
+    mock.transport = transport;
+    transport_offer(&offer);
+}
+
+void mock_poll(void)
+{
+    mock.transport->poll(&(struct intake){&mock.enough, &(uint64_t){0}, 0});
 }
 
 void frame_deliver(struct endpoint *from, const void *frame, size_t bytes)
@@ -59,28 +73,45 @@ int boot_host_of(int rank)
     return 0;
 }
 
-const char *boot_host_name(int rank)
+uint64_t boot_job_id(void)
 {
-    (void)rank;
-    return "mock";
+    return OWN_JOB;
 }
 
-void boot_publish(const char *key, const void *value, size_t bytes)
+struct process_id process_id_of(int process)
 {
-    (void)key, (void)value, (void)bytes;
+    return (struct process_id){process < JOB_RANKS ? OWN_JOB : OTHER_JOB, process % JOB_RANKS};
 }
 
-size_t boot_lookup(int rank, const char *key, void *value, size_t room)
+int process_of_id(struct process_id id)
 {
-    (void)rank, (void)key;
-    memcpy(value, mock.card, MIN(room, mock.card_bytes));
-    return mock.card_bytes;
+    if ((id.job != OWN_JOB && id.job != OTHER_JOB) || id.rank < 0 || id.rank >= JOB_RANKS)
+        return -1;
+    return (int)id.rank + (id.job == OTHER_JOB ? JOB_RANKS : 0);
 }
 
-const uint8_t *boot_secret(void)
+const char *process_name(int process)
 {
-    static const uint8_t secret[JOB_SECRET_BYTES] = "the secret of the mock job";
-    return secret;
+    (void)process;
+    return "a mock rank";
+}
+
+size_t process_lookup(int rank, const char *key, void *value, size_t room)
+{
+    (void)rank, (void)key, (void)room;
+    return network_address_pack(&mock.listeners, &(struct fabric_address){0}, value);
+}
+
+void account_network(char *text)
+{
+    free(text);
+}
+
+const uint8_t *process_secret(int process)
+{
+    static const uint8_t secrets[][JOB_SECRET_BYTES] = {"the secret of the mock job",
+                                                        "and that of the other job"};
+    return secrets[process >= JOB_RANKS];
 }
 
 size_t mock_random(size_t limit)

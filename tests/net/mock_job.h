@@ -4,8 +4,9 @@
 
 #include "base/clock.h"
 #include "base/settings.h"
-#include "boot/boot.h"
 #include "endpoint/frame.h"
+#include "process/process.h"
+#include "transport/network/address.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -15,16 +16,21 @@
 
 enum { OWN_RANK = 5000, JOB_RANKS = 10000 };
 
+/* The second is another job, whose processes are numbered from JOB_RANKS on. */
+enum { OWN_JOB = 7, OTHER_JOB = 3 };
+
 extern struct mock {
     const struct transport *transport;
     frame_handler *on_frame;
-    jmp_buf *on_refusal; /* where frame_refuse() goes; if NULL it fails the test */
-    char card[512];      /* what every other rank has published */
-    size_t card_bytes;
-    bool enough; /* satisfies mock_intake */
+    jmp_buf *on_refusal;        /* where frame_refuse() goes; if NULL it fails the test */
+    bool enough;                /* a poll is to stop delivering */
+    struct listeners listeners; /* what every other rank has published */
 } mock;
 
-extern const struct intake mock_intake;
+/* Makes this the transport of every endpoint. */
+void mock_use(const struct transport *transport);
+
+void mock_poll(void);
 
 /* Seeded; below `limit`. */
 size_t mock_random(size_t limit);

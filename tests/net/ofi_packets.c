@@ -8,7 +8,7 @@ enum { MOST = 256 };
 
 static struct receive {
     void *to;
-    struct operation *operation;
+    struct fabric_operation *operation;
 } receives[MOST];
 
 static struct datagram {
@@ -19,7 +19,7 @@ static struct datagram {
     };
 } in_flight[MOST];
 
-static struct operation *unfinished[MOST];
+static struct fabric_operation *unfinished[MOST];
 static size_t receive_count, in_flight_count, unfinished_count;
 static uint64_t next_expected;
 
@@ -50,14 +50,14 @@ static struct datagram take_turned_back(size_t which)
     in_flight[which] = in_flight[--in_flight_count];
     datagram.header.from = datagram.header.to;
     datagram.header.to = OWN_RANK;
-    datagram.header.proof = packet_proof(&datagram.header);
+    datagram.header.proof = packet_proof(process_secret(OWN_RANK), &datagram.header);
     return datagram;
 }
 
 static void progress(void)
 {
     while (unfinished_count) {
-        struct operation *operation = unfinished[--unfinished_count];
+        struct fabric_operation *operation = unfinished[--unfinished_count];
         operation->finished(operation, 0, 0);
     }
     packets_flush();
@@ -136,7 +136,7 @@ static void impossible_packets_are_refused(void **state)
         uint32_t lie = (uint32_t)(room + 1 + mock_random(round % 2 ? 8 : INT32_MAX));
         switch (mock_random(5)) {
         case 0:
-            datagram.header.sequence += PACKET_WINDOW + mock_random(1000);
+            datagram.header.sequence += PACKET_WINDOW + 1 + mock_random(1000);
             break;
         case 1:
             datagram.header.delivered += 2 + mock_random(1000);
@@ -150,17 +150,44 @@ static void impossible_packets_are_refused(void **state)
         default:
             datagram.all[PACKET_HEADER_BYTES + mock_random(8)] ^= 1 + mock_random(255);
         }
-        datagram.header.proof = packet_proof(&datagram.header);
+        datagram.header.proof = packet_proof(process_secret(OWN_RANK), &datagram.header);
         uint64_t before = frames.handled;
         assert_true(is_refused(&datagram));
         assert_int_equal(frames.handled, before);
     }
 }
 
+static void packets_of_an_earlier_meeting_are_dropped(void **state)
+{
+    (void)state;
+    int rank = mock_fresh_rank(true);
+    struct datagram latest[2];
+    for (int meeting = 0; meeting < 2; meeting++) {
+        endpoint_forget(rank);
+        uint64_t before = frames.handled;
+        if (meeting) { /* with no endpoint, and then with a new one */
+            arrive(&latest[0]);
+            assert_null(endpoint_find(rank));
+        }
+        for (uint64_t number = 0; number < 2; number++) {
+            assert_true(commit_number(endpoint_of(rank), number, 8));
+            while (!in_flight_count)
+                progress();
+            if (meeting)
+                arrive(&latest[0]);
+            latest[meeting] = take_turned_back(0);
+            arrive(&latest[meeting]);
+            assert_int_equal(frames.handled, before + number + 1);
+        }
+    }
+}
+
 static void mock_open(struct endpoint *peer)
 {
     struct ofi_channel *channel = peer->channel = memory_zeroed(1, sizeof *channel);
-    channel->peer = peer;
+    static uint32_t lives;
+    *channel =
+        (struct ofi_channel){.peer = peer, .id = process_id_of(peer->process), .life = ++lives};
 }
 
 int main(void)
@@ -169,10 +196,12 @@ int main(void)
     fabric.endpoint = &(struct fid_ep){.msg = &operations};
     fabric.info = &(struct fi_info){.rx_attr = &(struct fi_rx_attr){.size = 4},
                                     .domain_attr = &(struct fi_domain_attr){0}};
-    mock.transport = &(struct transport){.frame_limit = OFI_FRAME_LIMIT, .open = mock_open};
+    mock_use(&(struct transport){
+        .frame_limit = OFI_FRAME_LIMIT, .open = mock_open, .reserve = packet_reserve});
     packets_start();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(frames_keep_their_order_and_their_window),
+        cmocka_unit_test(packets_of_an_earlier_meeting_are_dropped),
         cmocka_unit_test(impossible_packets_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

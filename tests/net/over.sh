@@ -5,7 +5,7 @@ if [[ $1 == ipv6 ]]; then
     grep -qs '^0\{31\}1 ' /proc/net/if_inet6 || exit 77
     export WEIR_TRANSPORT=tcp WEIR_INTERFACE=::1/128
 else
-    export WEIR_TRANSPORT=ofi FI_PROVIDER=$1 FI_OFI_RXM_MSG_RX_SIZE=128
+    export WEIR_TRANSPORT=ofi FI_PROVIDER=$1
 fi
 said=$("$WEIR_PREFIX/bin/mpiexec" -n 3 "$TEST_PROGRAMS/traffic" 2>&1) && exit 0
 echo "$said"

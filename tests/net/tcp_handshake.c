@@ -24,10 +24,10 @@ static struct greeting of_another_job(struct greeting greeting)
     return greeting;
 }
 
-/* Adds an address to the card of the other ranks. Without `listens`, calls to it are refused. */
+/* Adds an address to those of the other ranks. Without `listens`, calls to it are refused. */
 static int offer_address(const char *text, bool listens)
 {
-    struct listener_address endpoint;
+    struct listener_address endpoint = {0};
     int bits;
     assert_true(subnet_parse(text, &endpoint.address, &bits));
     union socket_address address;
@@ -38,8 +38,7 @@ static int offer_address(const char *text, bool listens)
     if (listens)
         assert_return_code(listen(descriptor, 8), errno);
     endpoint.port = address.v4.sin_port;
-    memcpy(mock.card + mock.card_bytes, &endpoint, sizeof endpoint);
-    mock.card_bytes += sizeof endpoint;
+    mock.listeners.each[mock.listeners.count++] = endpoint;
     return descriptor;
 }
 
@@ -63,10 +62,10 @@ static int admit_call(int listener)
     return descriptor;
 }
 
-static int clear_card(void **state)
+static int clear_addresses(void **state)
 {
     (void)state;
-    mock.card_bytes = 0;
+    mock.listeners.count = 0;
     return 0;
 }
 
@@ -116,11 +115,11 @@ static void wrong_hellos_get_no_answer(void **state)
     (void)state;
     expect_refusal(call_listener(), of_another_job(hello_from(mock_fresh_rank(true))));
     expect_refusal(call_listener(), hello_from(-1));
-    expect_refusal(call_listener(), hello_from(JOB_RANKS));
+    expect_refusal(call_listener(), hello_from(-JOB_RANKS - 1));
     expect_refusal(call_listener(), hello_from(OWN_RANK));
     struct greeting misdirected = hello_from(1);
-    misdirected.to = 2;
-    misdirected.proof = greeting_proof(&misdirected);
+    misdirected.to.rank = 2;
+    misdirected.proof = greeting_proof(OWN_RANK, &misdirected);
     expect_refusal(call_listener(), misdirected);
     for (size_t byte = 0; byte < sizeof(struct greeting); byte++) {
         struct greeting damaged = hello_from(1);
@@ -170,7 +169,7 @@ static void strangers_are_few_and_delay_nobody(void **state)
         random_fill(garbage, sizeof garbage);
         strangers[i] = call_listener();
         put(strangers[i], garbage, i % 2 ? mock_random(sizeof garbage) : 0);
-        mock.transport->poll(&mock_intake);
+        mock_poll();
     }
     close(connect_as(mock_fresh_rank(false)));
     assert_in_range(open_descriptors() - before - STRANGERS, 0, 64 + 3);
@@ -258,6 +257,38 @@ static void frames_wait_for_the_connection_within_a_bound(void **state)
     close(descriptor), close(listener);
 }
 
+static void another_job_is_reached_under_its_own_secret(void **state)
+{
+    (void)state;
+    int namesake = JOB_RANKS + OWN_RANK, descriptor = connect_as(namesake);
+    commit_number(namesake, 7);
+    expect_number(descriptor, 7);
+    close(descriptor);
+    struct greeting hello = hello_from(JOB_RANKS + 1);
+    hello.proof = greeting_proof(JOB_RANKS + 1, &hello);
+    expect_refusal(call_listener(), hello);
+    hello.from.job = OWN_JOB + OTHER_JOB;
+    hello.proof = greeting_proof(OWN_RANK, &hello);
+    expect_refusal(call_listener(), hello);
+}
+
+static void diagnosis_finds_that_a_peer_has_exited(void **state)
+{
+    (void)state;
+    int refusing = offer_address("127.0.0.2", false);
+    for (int diagnosis = 0; diagnosis < 2; diagnosis++) {
+        int rank = mock_fresh_rank(true);
+        losses.closing = false;
+        commit_number(rank, diagnosis ? FRAMES_DIAGNOSIS : FRAMES_P2P);
+        POLL_UNTIL(!channel_find(rank) || channel_find(rank)->state == CHANNEL_GONE);
+        if (diagnosis)
+            POLL_UNTIL(endpoint_of(rank)->state == ENDPOINT_CLOSED);
+        assert_int_equal(loss_forget(rank), !diagnosis); /* else it would end the job */
+    }
+    losses.closing = true;
+    close(refusing);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -268,9 +299,11 @@ int main(void)
         cmocka_unit_test(a_recorded_handshake_admits_nobody),
         cmocka_unit_test(strangers_are_few_and_delay_nobody),
         cmocka_unit_test(the_last_descriptor_goes_to_a_rank_not_a_stranger),
-        cmocka_unit_test_setup(crossing_calls_leave_one_connection, clear_card),
-        cmocka_unit_test_setup(bad_addresses_are_passed_over, clear_card),
-        cmocka_unit_test_setup(frames_wait_for_the_connection_within_a_bound, clear_card),
+        cmocka_unit_test(another_job_is_reached_under_its_own_secret),
+        cmocka_unit_test_setup(diagnosis_finds_that_a_peer_has_exited, clear_addresses),
+        cmocka_unit_test_setup(crossing_calls_leave_one_connection, clear_addresses),
+        cmocka_unit_test_setup(bad_addresses_are_passed_over, clear_addresses),
+        cmocka_unit_test_setup(frames_wait_for_the_connection_within_a_bound, clear_addresses),
     };
     return cmocka_run_group_tests(tests, start_transport, NULL);
 }

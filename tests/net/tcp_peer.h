@@ -3,24 +3,24 @@
 
 #include "mock_job.h"
 #include "transport/network/loss.h"
-#include "transport/network/start.h"
 #include "transport/tcp/channel.h"
 #include "transport/tcp/greeting.h"
+#include "transport/tcp/tcp.h"
 
 #include <errno.h>
 #include <netinet/tcp.h>
 #include <unistd.h>
 
 #define POLL_UNTIL(condition)                                                                      \
-    for (int64_t end_ = clock_now() + 20 * SECOND; !(condition);                                   \
-         mock.transport->poll(&mock_intake))                                                       \
+    for (int64_t end_ = clock_now() + 20 * SECOND; !(condition); mock_poll())                      \
     assert_true(clock_now() < end_)
 
 /* The peers of these tests come and go, which is no fault while closing. */
 static inline int start_transport(void **state)
 {
     (void)state;
-    mock.transport = tcp_start();
+    mock_use(tcp_start());
+    tcp_listen(false);
     losses.closing = true;
     return 0;
 }
@@ -40,7 +40,7 @@ static inline int call_listener(void)
 static inline bool take(int descriptor, void *to, size_t bytes)
 {
     int64_t end = clock_now() + 20 * SECOND;
-    for (size_t at = 0; at < bytes; mock.transport->poll(&mock_intake)) {
+    for (size_t at = 0; at < bytes; mock_poll()) {
         ssize_t got = recv(descriptor, (char *)to + at, bytes - at, MSG_DONTWAIT);
         if (got == 0 || (got < 0 && errno != EAGAIN))
             return false;
@@ -57,21 +57,27 @@ static inline void put(int descriptor, const void *from, size_t bytes)
 
 static inline struct greeting hello_from(int rank)
 {
-    struct greeting hello = {GREETING_VERSION, GREETING_HELLO, rank, OWN_RANK, {0}, {0}, 0};
+    struct greeting hello = {GREETING_VERSION,
+                             GREETING_HELLO,
+                             process_id_of(rank),
+                             process_id_of(OWN_RANK),
+                             {0},
+                             {0},
+                             0};
     random_fill(hello.caller_nonce, NONCE_BYTES);
-    hello.proof = greeting_proof(&hello);
+    hello.proof = greeting_proof(OWN_RANK, &hello);
     return hello;
 }
 
 static inline struct greeting answer_to(struct greeting greeting)
 {
-    assert_int_equal(greeting.proof, greeting_proof(&greeting));
-    assert_int_equal(greeting.from, OWN_RANK);
+    assert_int_equal(greeting.proof, greeting_proof(process_of_id(greeting.to), &greeting));
+    assert_int_equal(process_of_id(greeting.from), OWN_RANK);
     if (greeting.step++ == GREETING_HELLO)
         random_fill(greeting.listener_nonce, NONCE_BYTES);
     greeting.from = greeting.to;
-    greeting.to = OWN_RANK;
-    greeting.proof = greeting_proof(&greeting);
+    greeting.to = process_id_of(OWN_RANK);
+    greeting.proof = greeting_proof(OWN_RANK, &greeting);
     return greeting;
 }
 
@@ -90,7 +96,7 @@ static inline int connect_as(int rank)
     int descriptor = call_with(hello_from(rank), &greeting);
     greeting = answer_to(greeting);
     put(descriptor, &greeting, sizeof greeting);
-    if (rank > OWN_RANK) {
+    if (rank > OWN_RANK && rank < JOB_RANKS) {
         assert_true(take(descriptor, &greeting, sizeof greeting));
         assert_int_equal(greeting.step, GREETING_CHOICE);
     }

@@ -1,6 +1,8 @@
 /* The bytes of an open TCP channel: when they leave, and a seeded fuzz of their parser. */
 #include "tcp_peer.h"
 
+#include <fcntl.h>
+
 enum { ITEMS = 24, LONGEST_RAW = 100000, STREAM_ROOM = ITEMS * (BUFFER_BYTES + LONGEST_RAW) };
 
 /* A frame of the fuzz starts with a byte that says how many raw bytes follow it. */
@@ -76,7 +78,7 @@ static size_t compose(uint8_t *stream, size_t prefixes[ITEMS])
 static void poll_once(void)
 {
     mock.enough = false;
-    mock.transport->poll(&mock_intake);
+    mock_poll();
     int descriptor;
     if (!list_empty(&tcp.unparsed))
         assert_false(mock.transport->before_sleep(&descriptor, &(int64_t){SECOND}));
@@ -86,6 +88,7 @@ static void poll_once(void)
 static bool feed(const uint8_t *stream, size_t length)
 {
     const int rank = mock_fresh_rank(true), descriptor = connect_as(rank);
+    struct endpoint *const peer = endpoint_of(rank);
     jmp_buf refusal;
     mock.on_refusal = &refusal;
     mock.on_frame = transcribe;
@@ -96,11 +99,11 @@ static bool feed(const uint8_t *stream, size_t length)
             at += taken > 0 ? (size_t)taken : 0;
         }
         shutdown(descriptor, SHUT_WR);
-        while (channel_of(rank)->state == CHANNEL_OPEN)
+        while (!endpoint_ended(peer))
             poll_once();
     }
-    bool refused = channel_of(rank)->state == CHANNEL_OPEN;
-    channel_end(channel_of(rank));
+    bool refused = !endpoint_ended(peer);
+    endpoint_end(peer, ENDPOINT_FAILED);
     close(descriptor);
     mock.enough = false;
     mock.on_refusal = NULL;
@@ -166,18 +169,18 @@ static int frames_kept_back(int rank, int descriptor, bool polls_between)
 {
     enum { FRAMES = 500 };
     int kept = 0;
-    mock.transport->poll(&mock_intake);
+    mock_poll();
     for (uint64_t number = 0; number < FRAMES; number++) {
         assert_true(commit_number(rank, number));
         assert_true(number > 0 || !is_kept_back(rank));
         kept += is_kept_back(rank);
         if (polls_between)
-            mock.transport->poll(&mock_intake);
+            mock_poll();
     }
     int epoll;
     if (is_kept_back(rank))
         assert_false(mock.transport->before_sleep(&epoll, &(int64_t){SECOND}));
-    mock.transport->poll(&mock_intake);
+    mock_poll();
     assert_false(is_kept_back(rank));
     for (uint64_t number = 0; number < FRAMES; number++)
         expect_number(descriptor, number);
@@ -202,9 +205,8 @@ static void a_header_leaves_with_its_payload(void **state)
 {
     (void)state;
     int rank = mock_fresh_rank(true), descriptor = connect_as(rank);
-    uint64_t number = 7;
-    memcpy(mock.transport->reserve(endpoint_of(rank), sizeof number), &number, sizeof number);
-    mock.transport->commit(endpoint_of(rank), sizeof number, true);
+    *(uint64_t *)mock.transport->reserve(endpoint_of(rank), sizeof(uint64_t)) = 7;
+    mock.transport->commit(endpoint_of(rank), sizeof(uint64_t), true);
     assert_true(is_kept_back(rank));
     char payload[] = "payload", got[sizeof payload];
     assert_int_equal(mock.transport->send_raw(endpoint_of(rank), payload, sizeof payload),
@@ -242,6 +244,7 @@ static void only_a_peer_that_took_leave_may_go(void **state)
     (void)state;
     for (int takes_leave = 1; takes_leave >= 0; takes_leave--) {
         int rank = mock_fresh_rank(true), descriptor = connect_as(rank);
+        const struct endpoint *peer = endpoint_of(rank);
         char last_words[sizeof FAREWELL] = "";
         POLL_UNTIL(mock.transport->drained());
         assert_true(take(descriptor, last_words, strlen(FAREWELL)));
@@ -250,9 +253,34 @@ static void only_a_peer_that_took_leave_may_go(void **state)
         losses.closing = false;
         put(descriptor, FAREWELL, takes_leave ? strlen(FAREWELL) : 0);
         close(descriptor);
-        POLL_UNTIL(channel_of(rank)->state == CHANNEL_GONE);
-        assert_int_equal(losses.due == INT64_MAX, takes_leave);
-        losses = (struct losses){.closing = true, .due = INT64_MAX};
+        POLL_UNTIL(tcp.open_count == 0);
+        if (takes_leave)
+            POLL_UNTIL(peer->state == ENDPOINT_CLOSED);
+        assert_int_equal(loss_forget(rank), !takes_leave); /* else it would end the job */
+        losses.closing = true;
+    }
+}
+
+static void closing_sends_what_was_committed_and_frees_the_socket(void **state)
+{
+    (void)state;
+    int rank = mock_fresh_rank(true);
+    for (int meeting = 0; meeting < 2; meeting++) {
+        int descriptor = connect_as(rank), ours = channel_of(rank)->socket.descriptor;
+        setsockopt(ours, SOL_SOCKET, SO_SNDBUF, &(int){4096}, sizeof(int));
+        uint64_t count = 0;
+        while (commit_number(rank, count))
+            count++;
+        endpoint_forget(rank);
+        put(descriptor, "unread", strlen("unread"));
+        for (uint64_t number = 0; number < count; number++)
+            expect_number(descriptor, number);
+        char last_words[sizeof FAREWELL] = "";
+        assert_false(take(descriptor, last_words, sizeof last_words));
+        assert_string_equal(last_words, FAREWELL);
+        close(descriptor);
+        POLL_UNTIL(fcntl(ours, F_GETFD) < 0);
+        assert_null(endpoint_find(rank));
     }
 }
 
@@ -265,6 +293,7 @@ int main(void)
         cmocka_unit_test(a_header_leaves_with_its_payload),
         cmocka_unit_test(a_full_socket_loses_nothing),
         cmocka_unit_test(only_a_peer_that_took_leave_may_go),
+        cmocka_unit_test(closing_sends_what_was_committed_and_frees_the_socket),
         cmocka_unit_test(only_bursts_are_coalesced),
     };
     return cmocka_run_group_tests(tests, start_transport, NULL);

@@ -9,3 +9,9 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(weir ${sources} ../mpiexec/replace_mpi.c)
 target_link_libraries(weir PRIVATE weir_board PkgConfig::WEIR_TOOL m)
+# `weir info` chooses a network with the library's own code.
+foreach(part network/adapter network/choice network/interface ofi/fabric ofi/library ofi/offers
+             ofi/sweeper)
+  target_sources(weir PRIVATE ${PROJECT_SOURCE_DIR}/src/transport/${part}.c)
+endforeach()
+target_link_libraries(weir PRIVATE weir_optional ${CMAKE_DL_LIBS})

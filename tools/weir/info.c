@@ -1,17 +1,57 @@
-/* weir info: the settings that a job started from here would have. */
+/* weir info: the settings and the network that a job started from here would have. */
 #include "base/error.h"
 #include "base/settings.h"
 #include "base/settings_text.h"
 #include "commands.h"
+#include "transport/network/address.h"
+#include "transport/network/choice.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+static void print_interfaces(void)
+{
+    struct interfaces interfaces = interfaces_choose(true);
+    for (int i = 0; i < MIN(interfaces.count, LISTENERS_LIMIT); i++) {
+        char address[INET6_ADDRSTRLEN], *adapter = adapter_text(&interfaces.each[i].adapter);
+        printf("  %s at %s\n", adapter, address_text(&interfaces.each[i].address, address));
+        free(adapter);
+    }
+    free(interfaces.each);
+}
+
+static void print_network(void)
+{
+    if (settings.transport == TRANSPORT_SHM) {
+        printf("\nBetween hosts: nothing, because WEIR_TRANSPORT is shm.\n");
+        return;
+    }
+    char *why;
+    bool has_fabric = network_choose(true, 0, &why);
+    char *fabric = has_fabric ? fabric_text() : NULL;
+    fabric_close();
+    printf("\nBetween hosts: %s, because %s.\n",
+           has_fabric             ? fabric
+           : fabric_is_demanded() ? "nothing"
+                                  : "TCP",
+           why);
+    free(fabric);
+    free(why);
+    if (fabric_is_demanded())
+        return;
+    printf("%s the fastest of these that the other host shares:\n",
+           has_fabric ? "To a host without that provider, TCP takes" : "It takes");
+    fflush(stdout);
+    print_interfaces();
+}
 
 int command_info(int argc, char **argv)
 {
     if (argc > 1 && text_among(argv[1], "--help -h")) {
         printf("Usage: weir info\n"
-               "Shows each setting, its value and where that came from.\n"
+               "Shows each setting, its value and where that came from, and then the network\n"
+               "that this host would use, and why.\n"
                "To see the effect of flags, run it as a job: mpiexec --check weir info\n");
         return 0;
     }
@@ -33,5 +73,6 @@ int command_info(int argc, char **argv)
         printf("%-19s%-*s  %-14s%s\n", each->variable, width, value, setting_origin_name(each),
                each->help);
     }
+    print_network();
     return 0;
 }

@@ -35,6 +35,7 @@ struct share {
 struct rank {
     int rank;
     const char *host, *ending;
+    const char *network; /* NULL if it had none */
     double elapsed, helper;
     int64_t early_peak, early_budget, sends_held, refusals;
     struct time time;

@@ -168,15 +168,17 @@ static void read_rank(struct report *report, const json_t *part)
     if (rank->host)
         damaged("rank", "different in each part");
     const json_t *counters = json_object_get(part, "counters"), *sites = array_at(part, "sites");
-    *rank = (struct rank){.rank = number,
-                          .host = text_at(part, "host"),
-                          .ending = text_at(part, "ending"),
-                          .elapsed = seconds_at(part, "elapsed_ns"),
-                          .helper = seconds_at(part, "helper_ns"),
-                          .early_peak = count_at(counters, "early_peak"),
-                          .early_budget = count_at(counters, "early_budget"),
-                          .sends_held = count_at(counters, "sends_held_total"),
-                          .refusals = count_at(counters, "credit_refusals")};
+    *rank =
+        (struct rank){.rank = number,
+                      .host = text_at(part, "host"),
+                      .ending = text_at(part, "ending"),
+                      .network = json_object_get(part, "network") ? text_at(part, "network") : NULL,
+                      .elapsed = seconds_at(part, "elapsed_ns"),
+                      .helper = seconds_at(part, "helper_ns"),
+                      .early_peak = count_at(counters, "early_peak"),
+                      .early_budget = count_at(counters, "early_budget"),
+                      .sends_held = count_at(counters, "sends_held_total"),
+                      .refusals = count_at(counters, "credit_refusals")};
     report->ranks_present++;
     report->elapsed = MAX(report->elapsed, rank->elapsed);
     for (size_t i = 0; i < json_array_size(sites); i++)

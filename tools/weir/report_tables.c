@@ -194,6 +194,34 @@ static struct table table_of_sizes(const struct report *report)
     return table;
 }
 
+static int network_compare(const void *left, const void *right, void *ranks)
+{
+    int a = *(const int *)left, b = *(const int *)right;
+    int order = strcmp(((struct rank *)ranks)[a].network, ((struct rank *)ranks)[b].network);
+    return order ? order : a - b;
+}
+
+static struct table table_of_networks(const struct report *report, size_t row_limit)
+{
+    int *ranks = memory_zeroed((size_t)report->size, sizeof *ranks), count = 0;
+    for (int i = 0; i < report->size; i++)
+        if (report->ranks[i].network)
+            ranks[count++] = i;
+    qsort_r(ranks, (size_t)count, sizeof *ranks, network_compare, report->ranks);
+    struct table table = table_new("Networks", "ll", MIN((size_t)count, row_limit), "Who\tUsed");
+    for (int first = 0, end = 0; first < count; first = end) {
+        const char *network = report->ranks[ranks[first]].network;
+        while (end < count && strcmp(report->ranks[ranks[end]].network, network) == 0)
+            end++;
+        if (table.rows > row_limit)
+            table.left_out++;
+        else
+            table_add(&table, "%s\t%s", words_for_ranks(ranks + first, end - first).text, network);
+    }
+    free(ranks);
+    return table;
+}
+
 void report_tables(const struct report *report, size_t row_limit,
                    void (*visit)(const struct table *table, FILE *out), FILE *out)
 {
@@ -203,7 +231,8 @@ void report_tables(const struct report *report, size_t row_limit,
                              table_of_groups(report, BY_PEER, row_limit),
                              table_of_shares(report, row_limit),
                              table_of_groups(report, BY_RANK, row_limit),
-                             table_of_sizes(report)};
+                             table_of_sizes(report),
+                             table_of_networks(report, row_limit)};
     for (struct table *table = tables; table < tables + COUNT_OF(tables); table++) {
         if (table->rows > 1)
             visit(table, out);

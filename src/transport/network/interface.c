@@ -2,14 +2,15 @@
 
 #include "base/error.h"
 #include "base/settings.h"
-#include "boot/boot.h"
 
 #include <errno.h>
 #include <ifaddrs.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 enum { V4_OFFSET = 12, V4_PREFIX_BITS = 8 * V4_OFFSET, ADDRESS_BITS = 128 };
 
@@ -112,13 +113,40 @@ static bool is_named(const struct interface *interface)
            address_shared_bits(&subnet, &interface->address) >= bits;
 }
 
-static int collect(const struct ifaddrs *all, bool (*wanted)(const struct interface *),
-                   struct interface *chosen)
+static bool same_link(const struct interface *a, const struct interface *b)
 {
-    int count = 0;
-    for (; all && count < INTERFACES_LIMIT; all = all->ifa_next)
-        count += describe(all, &chosen[count]) && wanted(&chosen[count]);
-    return count;
+    return strcmp(a->adapter.name, b->adapter.name) == 0 &&
+           IN6_IS_ADDR_V4MAPPED(&a->address) == IN6_IS_ADDR_V4MAPPED(&b->address);
+}
+
+static struct interfaces collect(const struct ifaddrs *all,
+                                 bool (*wanted)(const struct interface *))
+{
+    struct interfaces list = {0};
+    int firsts = 0; /* so many entries at the front are each the first of their link */
+    for (struct interface next; all; all = all->ifa_next) {
+        if (!describe(all, &next) || !wanted(&next))
+            continue;
+        next.adapter = adapter_of_interface(next.name);
+        bool first = true;
+        for (int i = 0; i < firsts; i++)
+            first &= !same_link(&list.each[i], &next);
+        int place = first ? firsts++ : list.count;
+        while (first && place > 0 && list.each[place - 1].adapter.megabits < next.adapter.megabits)
+            place--;
+        list.each = memory_resize(list.each, (size_t)(list.count + 1) * sizeof next);
+        memmove(list.each + place + 1, list.each + place,
+                (size_t)(list.count++ - place) * sizeof next);
+        list.each[place] = next;
+    }
+    return list;
+}
+
+const char *own_host_name(void)
+{
+    static char name[HOST_NAME_MAX + 1];
+    gethostname(name, sizeof name - 1);
+    return name;
 }
 
 static _Noreturn void refuse_setting(const struct ifaddrs *all)
@@ -134,25 +162,27 @@ static _Noreturn void refuse_setting(const struct ifaddrs *all)
                     (IN6_IS_ADDR_V4MAPPED(&interface.address) ? V4_PREFIX_BITS : 0));
     fatal("WEIR_INTERFACE is \"%s\", but no interface of host %s has that name or lies in such a "
           "subnet; it has %s",
-          settings.interface, boot_host_name(job.rank), *offer ? offer : "none that is up");
+          settings.interface, own_host_name(), *offer ? offer : "none that is up");
 }
 
-int interfaces_choose(struct interface chosen[INTERFACES_LIMIT])
+struct interfaces interfaces_choose(bool spans_hosts)
 {
     struct ifaddrs *all;
     if (getifaddrs(&all))
         fatal("cannot list this host's network interfaces: %s", strerror(errno));
-    int count = 0;
+    struct interfaces chosen = {0};
     if (strcasecmp(settings.interface, "auto") != 0) {
-        count = collect(all, is_named, chosen);
+        chosen = collect(all, is_named);
     } else {
-        if (job.host_count > 1)
-            count = collect(all, is_external, chosen);
-        if (count == 0)
-            count = collect(all, is_loopback, chosen) > 0; /* one is enough */
+        if (spans_hosts)
+            chosen = collect(all, is_external);
+        if (chosen.count == 0) {
+            chosen = collect(all, is_loopback);
+            chosen.count = MIN(chosen.count, 1); /* one is enough */
+        }
     }
-    if (count == 0)
+    if (chosen.count == 0)
         refuse_setting(all);
     freeifaddrs(all);
-    return count;
+    return chosen;
 }

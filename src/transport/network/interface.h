@@ -1,7 +1,7 @@
 /* IP addresses, and which of this host's WEIR_INTERFACE allows. */
 #pragma once
 
-#include "base/base.h"
+#include "transport/network/adapter.h"
 
 #include <arpa/inet.h>
 #include <net/if.h>
@@ -12,12 +12,20 @@ struct interface {
     struct in6_addr address;
     int prefix_bits;
     bool loopback;
+    struct adapter adapter;
 };
 
-enum { INTERFACES_LIMIT = 16 };
+struct interfaces {
+    int count;
+    struct interface *each; /* the caller's to free */
+};
 
-/* The addresses to offer to peers: at least one, or the job ends with a message. */
-int interfaces_choose(struct interface chosen[INTERFACES_LIMIT]);
+/* The addresses to offer to peers: at least one, or the job ends with a message. Each interface's
+ * first address of a family comes before any further ones, and then faster comes before slower. */
+struct interfaces interfaces_choose(bool spans_hosts);
+
+/* The name that this host gives itself, for messages. */
+const char *own_host_name(void);
 
 /* Reads "10.1.0.0/16", "fd00::/8" or one address. */
 bool subnet_parse(const char *text, struct in6_addr *address, int *prefix_bits);

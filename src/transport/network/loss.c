@@ -2,38 +2,100 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "boot/boot.h"
+#include "endpoint/transport.h"
+#include "process/process.h"
+#include "transport/network/interface.h"
 
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #define LAUNCHERS_TURN (800 * MILLISECOND)
 #define RANKS_TURN (50 * MILLISECOND)
 enum { TURNS = 16 };
 
+/* Word of a peer's leaving comes by TCP, and so may overtake its last packets on a fabric. */
+#define LAST_PACKETS_TIME (250 * MILLISECOND)
+
+struct loss {
+    int64_t due;
+    bool orderly;
+    char cause[];
+};
+
 struct losses losses = {.due = INT64_MAX};
 
-static int lost_rank;
-static char lost_because[1024];
+static struct table noted; /* by process */
 
-void loss_note(int rank, enum loss_kind kind, const char *cause, ...)
+static int64_t delay_of(int process, enum loss_kind kind)
 {
-    if (losses.due != INT64_MAX || (kind == LOSS_DEPARTURE && losses.closing))
-        return;
-    va_list arguments;
-    va_start(arguments, cause);
-    vsnprintf(lost_because, sizeof lost_because, cause, arguments);
-    va_end(arguments);
-    lost_rank = rank;
-    losses.due =
-        clock_now() + (kind == LOSS_DEPARTURE ? LAUNCHERS_TURN : 0) + job.rank % TURNS * RANKS_TURN;
+    const struct endpoint *endpoint = endpoint_find(process);
+    if (kind == LOSS_FAREWELL)
+        return endpoint && endpoint->transport->read ? LAST_PACKETS_TIME : 0;
+    return (kind == LOSS_DEPARTURE ? LAUNCHERS_TURN : 0) + job.rank % TURNS * RANKS_TURN;
 }
 
-void loss_announce(void)
+void loss_note(int process, enum loss_kind kind, const char *cause, ...)
 {
-    fatal("lost rank %d on host %s: %s", lost_rank, boot_host_name(lost_rank), lost_because);
+    if (kind == LOSS_DEPARTURE && losses.closing)
+        kind = LOSS_FAREWELL;
+    struct loss *loss = table_get(&noted, (uint64_t)process);
+    if (kind == LOSS_NONE || (loss && (loss->orderly || kind != LOSS_FAREWELL)) ||
+        (kind == LOSS_FAREWELL && !loss && !endpoint_find(process)))
+        return;
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, cause);
+    vsnprintf(text, sizeof text, cause, arguments);
+    va_end(arguments);
+    loss = memory_resize(loss, sizeof *loss + strlen(text) + 1);
+    *loss = (struct loss){clock_now() + delay_of(process, kind), kind == LOSS_FAREWELL};
+    memcpy(loss->cause, text, strlen(text) + 1);
+    table_put(&noted, (uint64_t)process, loss);
+    losses.due = MIN(losses.due, loss->due);
+}
+
+bool loss_forget(int process)
+{
+    struct loss *loss = table_remove(&noted, (uint64_t)process);
+    bool was_noted = loss;
+    free(loss);
+    return was_noted;
+}
+
+static void settle(int process, const struct loss *loss)
+{
+    char *cause = loss->orderly ? NULL : memory_copy_of(loss->cause, strlen(loss->cause) + 1);
+    struct endpoint *endpoint = endpoint_find(process);
+    if (endpoint)
+        endpoint_end(endpoint, cause ? ENDPOINT_FAILED : ENDPOINT_CLOSED);
+    loss_forget(process);
+    if (cause)
+        fatal("lost %s: %s", process_name(process), cause);
+}
+
+bool losses_settle(int64_t now)
+{
+    size_t count = 0;
+    int *due = memory_zeroed(noted.count + 1, sizeof *due);
+    losses.due = INT64_MAX;
+    TABLE_EACH (entry, &noted) {
+        const struct loss *loss = entry->value;
+        if (loss->due <= now && !(loss->orderly && losses.fabric_busy))
+            due[count++] = (int)entry->key;
+        else
+            losses.due = MIN(losses.due, loss->due);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct loss *loss = table_get(&noted, (uint64_t)due[i]);
+        if (loss)
+            settle(due[i], loss);
+    }
+    free(due);
+    return count > 0;
 }
 
 void descriptors_check(int error)
@@ -41,9 +103,9 @@ void descriptors_check(int error)
     struct rlimit limit;
     if (error == ENFILE)
         fatal("out of file descriptors: host %s has reached its limit, fs.file-max",
-              boot_host_name(job.rank));
+              own_host_name());
     if (error == EMFILE && getrlimit(RLIMIT_NOFILE, &limit) == 0)
         fatal("out of file descriptors: the limit is %llu (ulimit -n), and this rank needs one for "
-              "each of up to %d peers",
-              (unsigned long long)limit.rlim_cur, job.size - 1);
+              "each peer that it talks to over the network",
+              (unsigned long long)limit.rlim_cur);
 }

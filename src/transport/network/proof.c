@@ -58,11 +58,6 @@ uint64_t siphash(const uint8_t key[SIPHASH_KEY_BYTES], const void *message, size
     return state[0] ^ state[1] ^ state[2] ^ state[3];
 }
 
-uint64_t proof_of(const void *message, size_t bytes)
-{
-    return siphash(boot_secret(), message, bytes);
-}
-
 void random_fill(void *to, size_t bytes)
 {
     if (getrandom(to, bytes, 0) != (ssize_t)bytes)

@@ -31,6 +31,12 @@ static inline void *record_begin(void *place, size_t frame_bytes)
     return record->frame;
 }
 
+/* Whether the program can do without this record's frame. */
+static inline bool record_is_diagnosis(const void *record)
+{
+    return ((const struct record *)record)->frame[0] >= FRAMES_DIAGNOSIS;
+}
+
 /* The size of a record whose prefix has arrived. Ends the job if the prefix is not valid. */
 static inline size_t record_checked_size(const struct endpoint *from, const struct record *record,
                                          size_t frame_limit)

@@ -2,80 +2,76 @@
 #include "transport/ofi/packet.h"
 
 #include "base/error.h"
-#include "boot/boot.h"
-#include "transport/network/loss.h"
+#include "transport/ofi/registration.h"
 
 #include <stdlib.h>
 
 enum { RECEIVES = 64, PACKETS_AT_ONCE = 16 };
 
-struct packet {
-    struct operation operation;
-    struct link link;
-    struct ofi_channel *channel; /* to which it is sent */
-    void *registration;
-    size_t used; /* of `records` */
-    struct packet_header header;
-    char records[PACKET_ROOM];
-};
-
 struct packets packets;
 
 static struct list spare, unposted;
 
-/* Packets are never freed: there are as many as were ever in flight at once. */
-static void make_packets(struct list *list, size_t count,
-                         void (*finished)(struct operation *, size_t, int))
+/* Packets are never freed: there are as many as were ever in use at once. */
+static void make_packets(void)
 {
-    struct packet *made = memory_allocate(count * sizeof *made);
-    struct fid_mr *region = fabric_register_local(made, count * sizeof *made, FI_SEND | FI_RECV);
-    for (struct packet *packet = made; packet < made + count; packet++) {
-        packet->operation.finished = finished;
-        packet->registration = region ? fi_mr_desc(region) : NULL;
-        list_append(list, &packet->link);
+    size_t bytes = PACKETS_AT_ONCE * sizeof(struct packet);
+    struct packet *made = memory_allocate(bytes);
+    struct registration *registration =
+        fabric.pins ? registration_make(made, bytes, FI_SEND | FI_RECV | FI_READ | FI_WRITE) : NULL;
+    if (fabric.pins && !registration)
+        fatal("libfabric's provider %s cannot register %zu more bytes of memory (see ulimit -l)",
+              fabric_choice.address.provider, bytes);
+    for (struct packet *packet = made; packet < made + PACKETS_AT_ONCE; packet++) {
+        packet->registration = registration ? fi_mr_desc(registration->handle) : NULL;
+        list_append(&spare, &packet->link);
     }
+    free(registration); /* but not its handle */
 }
 
-static void give_back(struct packet *packet)
+struct packet *packet_take(struct ofi_channel *channel,
+                           void (*finished)(struct fabric_operation *, size_t, int))
+{
+    if (list_empty(&spare))
+        make_packets();
+    struct packet *packet = CONTAINER_OF(list_pop(&spare), struct packet, link);
+    packet->operation.finished = finished;
+    packet->channel = channel;
+    packet->used = 0;
+    return packet;
+}
+
+void packet_give_back(struct packet *packet)
 {
     list_insert(&spare, NULL, &packet->link);
 }
 
-void channel_fail(struct ofi_channel *channel, const char *operation, int error)
-{
-    descriptors_check(error);
-    loss_note(channel->peer->process, error == FI_ETIMEDOUT ? LOSS_SILENCE : LOSS_DEPARTURE,
-              "libfabric could not %s it: %s", operation, fabric_error_text(error));
-    channel->gone = true;
-}
-
-static void on_sent(struct operation *operation, size_t bytes, int error)
+static void on_sent(struct fabric_operation *operation, size_t bytes, int error)
 {
     (void)bytes;
     struct packet *packet = CONTAINER_OF(operation, struct packet, operation);
     if (error)
-        channel_fail(packet->channel, "send to", error);
+        ofi_channel_fail(packet->channel, "send to", error);
+    packet->channel->moved = true;
+    packet->channel->sends--;
     packets.in_flight--;
-    give_back(packet);
-}
-
-static struct packet *take_packet(struct ofi_channel *channel)
-{
-    if (list_empty(&spare))
-        make_packets(&spare, PACKETS_AT_ONCE, on_sent);
-    struct packet *packet = CONTAINER_OF(list_pop(&spare), struct packet, link);
-    packet->channel = channel;
-    packet->used = 0;
-    return packet;
+    packet_give_back(packet);
 }
 
 /* Unless it returns false, the packet is no longer the caller's. */
 static bool post_send(struct packet *packet, uint64_t sequence)
 {
     struct ofi_channel *channel = packet->channel;
-    packet->header =
-        (struct packet_header){job.rank, channel->peer->process, sequence, channel->delivered, 0};
-    packet->header.proof = packet_proof(&packet->header);
+    if (packets.in_flight >= OPERATIONS_LIMIT && !channel->gone)
+        return false;
+    packet->header = (struct packet_header){.job = boot_job_id(),
+                                            .from = job.rank,
+                                            .to = (int32_t)channel->id.rank,
+                                            .life = channel->life,
+                                            .peer_life = channel->peer_life,
+                                            .sequence = sequence,
+                                            .delivered = channel->delivered};
+    packet->header.proof = packet_proof(channel->key, &packet->header);
     ssize_t result =
         channel->gone
             ? -FI_ENOTCONN
@@ -86,6 +82,7 @@ static bool post_send(struct packet *packet, uint64_t sequence)
         return false;
     }
     channel->reported = channel->delivered;
+    channel->sends++;
     packets.in_flight++;
     if (result)
         on_sent(&packet->operation, 0, (int)-result);
@@ -94,7 +91,7 @@ static bool post_send(struct packet *packet, uint64_t sequence)
 
 static bool owes_report(const struct ofi_channel *channel)
 {
-    return channel->delivered - channel->reported >= PACKET_WINDOW / 2;
+    return channel->peer && channel->delivered - channel->reported >= PACKET_WINDOW / 2;
 }
 
 static void update_unsent(struct ofi_channel *channel)
@@ -108,18 +105,18 @@ static void update_unsent(struct ofi_channel *channel)
 static bool flush(struct ofi_channel *channel)
 {
     bool taken = false;
-    if (channel->filling &&
-        (channel->sent - channel->sent_and_delivered < PACKET_WINDOW || channel->gone)) {
+    if (channel->filling && (channel->sent - channel->sent_and_delivered < PACKET_WINDOW ||
+                             channel->gone || !channel->peer)) {
         taken = post_send(channel->filling, channel->sent + 1);
         if (taken) {
             channel->sent++;
             channel->filling = NULL;
         }
     } else if (owes_report(channel)) {
-        struct packet *report = take_packet(channel);
+        struct packet *report = packet_take(channel, on_sent);
         taken = post_send(report, 0);
         if (!taken)
-            give_back(report);
+            packet_give_back(report);
     }
     update_unsent(channel);
     return taken;
@@ -134,7 +131,7 @@ void *packet_reserve(struct endpoint *peer, size_t bytes)
             return NULL;
     }
     if (!channel->filling)
-        channel->filling = take_packet(channel);
+        channel->filling = packet_take(channel, on_sent);
     return record_begin(channel->filling->records + channel->filling->used, bytes);
 }
 
@@ -143,6 +140,7 @@ void packet_commit(struct endpoint *peer, size_t bytes, bool more_follows)
     struct ofi_channel *channel = peer->channel;
     struct packet *packet = channel->filling;
     bool joins = packet->used > 0;
+    channel->needed |= !record_is_diagnosis(packet->records + packet->used);
     packet->used += record_size(bytes);
     if (packet->used < PACKET_ROOM * 3 / 4 &&
         (packets.polling || more_follows ||
@@ -154,9 +152,25 @@ void packet_commit(struct endpoint *peer, size_t bytes, bool more_follows)
     burst_note_send(&channel->burst, packets.polls);
 }
 
+void packet_send_farewell(struct ofi_channel *channel)
+{
+    if (channel->filling || channel->gone)
+        return;
+    channel->filling = packet_take(channel, on_sent);
+    flush(channel);
+}
+
+void packets_close(struct ofi_channel *channel)
+{
+    for (struct link *link; (link = list_pop(&channel->early));)
+        free(CONTAINER_OF(link, struct packet, link));
+    flush(channel);
+}
+
 static void deliver(struct ofi_channel *channel, const struct packet *packet)
 {
     channel->delivered++;
+    channel->peer_took_leave = packet->used == 0;
     for (size_t at = 0, size; at < packet->used; at += size) {
         const struct record *record = (const struct record *)(packet->records + at);
         size = record_checked_size(channel->peer, record, packet->used - at - sizeof *record);
@@ -181,14 +195,33 @@ static COLD void keep_early(struct ofi_channel *channel, const struct packet *pa
     list_insert(&channel->early, after, &copy->link);
 }
 
-static void take_in(const struct packet *packet)
+/* NULL if the packet is a stranger's, or is left over from a channel that has closed. */
+static struct ofi_channel *channel_of_sender(const struct packet_header *header)
+{
+    if (header->to != job.rank || header->proof != packet_proof(process_secret(job.rank), header))
+        return NULL;
+    int process = process_of_id((struct process_id){header->job, header->from});
+    if (process < 0)
+        return NULL;
+    struct endpoint *peer = endpoint_find(process);
+    if (!peer && !header->peer_life)
+        peer = endpoint_open(process);
+    if (!peer || peer->transport->reserve != packet_reserve)
+        return NULL;
+    struct ofi_channel *channel = peer->channel;
+    if ((header->peer_life && header->peer_life != channel->life) ||
+        (channel->peer_life && channel->peer_life != header->life))
+        return NULL;
+    channel->peer_life = header->life;
+    return channel;
+}
+
+static void take_in(struct ofi_channel *channel, const struct packet *packet)
 {
     const struct packet_header *header = &packet->header;
-    struct endpoint *peer = endpoint_of(header->from);
-    struct ofi_channel *channel = peer->channel;
-    if (header->delivered > channel->sent || header->sequence > channel->reported + PACKET_WINDOW ||
-        packet->used % 8)
-        frame_refuse(peer, "a packet outside its window, or of an impossible length");
+    if (header->delivered > channel->sent ||
+        header->sequence > channel->reported + PACKET_WINDOW + 1 || packet->used % 8)
+        frame_refuse(channel->peer, "a packet outside its window, or of an impossible length");
     channel->sent_and_delivered = MAX(channel->sent_and_delivered, header->delivered);
     if (header->sequence > channel->delivered + 1)
         keep_early(channel, packet);
@@ -203,14 +236,14 @@ static void take_in(const struct packet *packet)
     update_unsent(channel);
 }
 
-static void on_received(struct operation *operation, size_t bytes, int error)
+static void on_received(struct fabric_operation *operation, size_t bytes, int error)
 {
     struct packet *packet = CONTAINER_OF(operation, struct packet, operation);
-    const struct packet_header *header = &packet->header;
-    if (!error && bytes >= PACKET_HEADER_BYTES && bytes <= PACKET_BYTES && header->to == job.rank &&
-        header->proof == packet_proof(header) && header->from >= 0 && header->from < job.size) {
+    bool whole = !error && bytes >= PACKET_HEADER_BYTES && bytes <= PACKET_BYTES;
+    struct ofi_channel *channel = whole ? channel_of_sender(&packet->header) : NULL;
+    if (channel) {
         packet->used = bytes - PACKET_HEADER_BYTES;
-        take_in(packet);
+        take_in(channel, packet);
     }
     list_append(&unposted, &packet->link);
 }
@@ -226,7 +259,7 @@ static void post_receives(void)
             return;
         }
         if (result)
-            fatal("libfabric refuses a receive: %s", fabric_error_text((int)-result));
+            fatal("libfabric refuses a receive: %s", libfabric.strerror((int)-result));
         list_pop(&unposted);
     }
 }
@@ -243,7 +276,8 @@ bool packets_flush(void)
 
 void packets_start(void)
 {
-    make_packets(&unposted, MIN(RECEIVES, fabric.info->rx_attr->size), on_received);
+    for (size_t i = 0; i < MIN(RECEIVES, fabric.info->rx_attr->size); i++)
+        list_append(&unposted, &packet_take(NULL, on_received)->link);
     post_receives();
 }
 #endif

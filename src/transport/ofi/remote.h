@@ -1,13 +1,20 @@
-/* Bulk data over libfabric: the receiver reads it out of the sender's memory. */
+/* Reading and writing a peer's memory by the fabric's RMA.
+ *
+ * Invariant: a copy goes in pieces, each of which holds a packet. If the provider can use only
+ * registered memory and the local buffer is not, the bytes pass through those packets. */
 #pragma once
 
 #include "endpoint/transport.h"
 
-bool remote_expose(struct endpoint *peer, void *base, size_t bytes, struct remote_memory *memory,
-                   void **token);
-void remote_withdraw(void *token);
 enum transport_result remote_read(struct endpoint *peer, void *to, const struct remote_memory *from,
                                   size_t offset, size_t bytes, struct completion *completion);
+enum transport_result remote_write(struct endpoint *peer, const struct remote_memory *to,
+                                   size_t offset, const void *from, size_t bytes,
+                                   struct completion *completion);
 
-/* Starts the reads that the provider had no room for; returns whether some are still left. */
-bool remote_retry(void);
+/* Starts the pieces that had to wait, and completes the copies that have ended. Returns whether it
+ * did any of that. */
+bool remote_advance(void);
+
+/* Before a sleep: whether remote_advance() has more to do. */
+bool remote_must_advance(void);

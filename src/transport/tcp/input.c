@@ -1,5 +1,4 @@
 /* From a socket to frames, and to the raw bytes that some frames announce. */
-#include "transport/network/loss.h"
 #include "transport/tcp/channel.h"
 
 #include <errno.h>
@@ -7,20 +6,20 @@
 enum {
     /* Payload that comes with its header is copied again; up to here that beats a second call. */
     READ_BYTES = 20 * 1024,
-    /* After a long frame, little more than the next prefix, which then has to be moved. */
-    PEEK_BYTES = 128,
+    /* After a long frame or raw bytes, little more than the next headers. */
+    PEEK_BYTES = 256,
     POLL_BYTES = 1024 * 1024 /* from one channel, before others and the lock get a turn */
 };
 _Static_assert(TCP_FRAME_LIMIT + sizeof(struct record) + READ_BYTES <= BUFFER_BYTES, "reads fit");
 
-static void move_to_front(struct buffer *input)
+static void move_to_front(struct tcp_buffer *input)
 {
     memmove(input->bytes, input->bytes + input->start, input->end - input->start);
     input->end -= input->start;
     input->start = 0;
 }
 
-static void copy_raw(struct raw_sink *sink, struct buffer *input)
+static void copy_raw(struct raw_sink *sink, struct tcp_buffer *input)
 {
     size_t room;
     void *space = sink->space(sink, &room);
@@ -30,13 +29,21 @@ static void copy_raw(struct raw_sink *sink, struct buffer *input)
     sink->filled(sink, bytes);
 }
 
-/* Leaves the input empty, or with part of one record, or listed as unparsed. */
-static void parse(struct channel *channel)
+static COLD struct endpoint *first_frame_arrives(struct tcp_channel *channel)
 {
-    struct buffer *input = &channel->input;
+    struct endpoint *peer = endpoint_of(channel->process);
+    if (peer != channel->peer)
+        frame_refuse(peer, "a frame over TCP, which is not the transport to it");
+    return peer;
+}
+
+/* Leaves the input empty, or with part of one record, or listed as unparsed. */
+static void parse(struct tcp_channel *channel, const struct intake *intake)
+{
+    struct tcp_buffer *input = &channel->input;
     struct endpoint *peer = channel->peer;
     while (input->start < input->end) {
-        if (peer->raw) {
+        if (peer && peer->raw) {
             copy_raw(peer->raw, input);
             continue;
         }
@@ -51,33 +58,38 @@ static void parse(struct channel *channel)
             input->start += sizeof *record;
             continue;
         }
+        if (unlikely(!peer))
+            peer = first_frame_arrives(channel);
         size_t size = record_checked_size(peer, record, TCP_FRAME_LIMIT);
         if (held < size)
             return;
-        if (intake_satisfied(tcp.intake)) {
+        if (intake_satisfied(intake)) {
             channel->is_unparsed = true;
             list_append(&tcp.unparsed, &channel->unparsed_link);
             return;
         }
         input->start += size;
+        channel->last_record = size;
+        channel->peer_took_leave = false;
         frame_deliver(peer, record->frame, record->bytes);
     }
     buffer_release(input);
 }
 
-static COLD void on_hang_up(struct channel *channel, int error)
+static COLD void on_hang_up(struct tcp_channel *channel, int error)
 {
-    if (error != 0 && error != ECONNRESET && error != EPIPE)
-        loss_note(channel->rank, LOSS_SILENCE, "its connection failed: %s", strerror(error));
-    else if (!channel->peer_took_leave)
-        loss_note(channel->rank, LOSS_DEPARTURE,
+    bool silent = error != 0 && error != ECONNRESET && error != EPIPE;
+    if (silent && !channel->leaving)
+        loss_note(channel->process, LOSS_SILENCE, "its connection failed: %s", strerror(error));
+    else if (!channel->leaving)
+        loss_note(channel->process, channel->peer_took_leave ? LOSS_FAREWELL : LOSS_DEPARTURE,
                   "its connection closed before it had finalized MPI, so it has probably died");
     channel_end(channel);
 }
 
-static size_t read_some(struct channel *channel, void *to, size_t room)
+/* Takes what recv() or recvmsg() returned, and gives the number of bytes. */
+static size_t received(struct tcp_channel *channel, ssize_t got)
 {
-    ssize_t got = recv(channel->socket.descriptor, to, room, MSG_DONTWAIT);
     if (got > 0) {
         tcp.moved = true;
         if (unlikely(losses.closing)) /* the sender waits for that before it leaves */
@@ -89,42 +101,52 @@ static size_t read_some(struct channel *channel, void *to, size_t room)
     return 0;
 }
 
-static size_t read_raw(struct channel *channel, size_t *wanted)
+/* The same call brings the headers that follow, so that the next payload too goes straight to its
+ * place. */
+static size_t read_raw(struct tcp_channel *channel, size_t *wanted)
 {
     struct raw_sink *sink = channel->peer->raw;
-    void *space = sink->space(sink, wanted);
-    size_t got;
-    WORK(WORK_COPYING, channel->rank, *wanted, got = read_some(channel, space, *wanted));
+    size_t room, got;
+    void *space = sink->space(sink, &room);
+    buffer_acquire(&channel->input);
+    struct iovec pieces[] = {{space, room}, {channel->input.bytes, PEEK_BYTES}};
+    struct msghdr message = {.msg_iov = pieces, .msg_iovlen = COUNT_OF(pieces)};
+    *wanted = room + PEEK_BYTES;
+    WORK(WORK_COPYING, channel->process, room,
+         got = received(channel, recvmsg(channel->socket.descriptor, &message, MSG_DONTWAIT)));
+    channel->input.end = got - MIN(got, room);
+    channel->last_record = 0;
     if (got)
-        sink->filled(sink, got);
+        sink->filled(sink, MIN(got, room));
     return got;
 }
 
-static size_t read_records(struct channel *channel, size_t *wanted)
+static size_t read_records(struct tcp_channel *channel, size_t *wanted)
 {
-    struct buffer *input = &channel->input;
+    struct tcp_buffer *input = &channel->input;
     buffer_acquire(input);
     if (input->start)
         move_to_front(input);
-    *wanted = READ_BYTES;
-    if (input->end >= sizeof(struct record)) { /* parse() has checked this prefix */
-        size_t size = record_size(((const struct record *)input->bytes)->bytes);
-        if (size > READ_BYTES)
-            *wanted = size - input->end + PEEK_BYTES;
-    }
-    size_t got = read_some(channel, input->bytes + input->end, *wanted);
+    size_t size = input->end >= sizeof(struct record) /* parse() has checked this prefix */
+                      ? record_size(((const struct record *)input->bytes)->bytes)
+                      : channel->last_record;
+    *wanted = size > READ_BYTES ? size - input->end + PEEK_BYTES : READ_BYTES;
+    size_t got = received(channel, recv(channel->socket.descriptor, input->bytes + input->end,
+                                        *wanted, MSG_DONTWAIT));
     input->end += got;
-    parse(channel);
     return got;
 }
 
-void input_receive(struct channel *channel)
+void input_receive(struct tcp_channel *channel, const struct intake *intake)
 {
     for (size_t total = 0; !channel->is_unparsed && total < POLL_BYTES;) {
         size_t wanted;
-        size_t got =
-            channel->peer->raw ? read_raw(channel, &wanted) : read_records(channel, &wanted);
-        if (got < wanted || intake_satisfied(tcp.intake))
+        size_t got = channel->peer && channel->peer->raw ? read_raw(channel, &wanted)
+                                                         : read_records(channel, &wanted);
+        if (unlikely(channel->leaving))
+            input_discard(channel);
+        parse(channel, intake);
+        if (got < wanted || intake_satisfied(intake))
             break;
         total += got;
         if (channel->is_unsent && !channel->awaits_room) /* answers must not wait for a stream */
@@ -132,13 +154,21 @@ void input_receive(struct channel *channel)
     }
 }
 
-void input_resume(void)
+void input_resume(const struct intake *intake)
 {
-    while (!intake_satisfied(tcp.intake) && !list_empty(&tcp.unparsed)) {
-        struct channel *channel =
-            CONTAINER_OF(list_pop(&tcp.unparsed), struct channel, unparsed_link);
+    while (!list_empty(&tcp.unparsed) && !intake_satisfied(intake)) {
+        struct tcp_channel *channel =
+            CONTAINER_OF(list_pop(&tcp.unparsed), struct tcp_channel, unparsed_link);
         channel->is_unparsed = false;
         tcp.moved = true;
-        parse(channel);
+        parse(channel, intake);
     }
+}
+
+void input_discard(struct tcp_channel *channel)
+{
+    if (channel->is_unparsed)
+        list_remove(&tcp.unparsed, &channel->unparsed_link);
+    channel->is_unparsed = false;
+    buffer_release(&channel->input);
 }

@@ -14,7 +14,7 @@ enum { PIPE_BYTES = 256 * 1024 };
 static struct {
     int ends[2];
     enum { PIPE_UNTRIED, PIPE_OPEN, PIPE_UNUSABLE } state;
-    const struct channel *user;
+    const struct tcp_channel *user;
     size_t held; /* the start of what that channel will be asked to send next */
 } conduit;
 
@@ -35,7 +35,15 @@ static void conduit_open(void)
         conduit_close();
 }
 
-static bool conduit_fill(const struct channel *channel, const void *from, size_t bytes)
+void lend_forget(const struct tcp_channel *channel)
+{
+    if (!conduit.held || conduit.user != channel)
+        return;
+    conduit_close();
+    conduit.state = PIPE_UNTRIED;
+}
+
+static bool conduit_fill(const struct tcp_channel *channel, const void *from, size_t bytes)
 {
     if (conduit.held)
         return conduit.user == channel;
@@ -67,9 +75,9 @@ static ssize_t conduit_drain(int socket)
 }
 
 /* Passes the buffered frames to the socket, to leave with what follows. False if some are left. */
-static bool header_send(struct channel *channel)
+static bool header_send(struct tcp_channel *channel)
 {
-    struct buffer *output = &channel->output;
+    struct tcp_buffer *output = &channel->output;
     if (!output->end)
         return true;
     ssize_t sent = send(channel->socket.descriptor, output->bytes + output->start,
@@ -83,7 +91,7 @@ static bool header_send(struct channel *channel)
 
 size_t output_lend(struct endpoint *peer, const void *from, size_t bytes)
 {
-    struct channel *channel = peer->channel;
+    struct tcp_channel *channel = peer->channel;
     bool resuming = conduit.held && conduit.user == channel;
     if (!resuming && (channel->state != CHANNEL_OPEN || channel->broken || !header_send(channel)))
         return output_raw(peer, from, bytes);

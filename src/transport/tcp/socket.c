@@ -47,13 +47,13 @@ int sockets_start(bool (*spare)(void))
     return sockets.epoll;
 }
 
-void sockets_poll(void)
+void sockets_poll(const struct intake *intake)
 {
     sockets.event_count = epoll_wait(sockets.epoll, sockets.events, EVENTS_AT_ONCE, 0);
     for (int i = 0; i < sockets.event_count; i++) {
-        struct socket *socket = sockets.events[i].data.ptr;
+        struct tcp_socket *socket = sockets.events[i].data.ptr;
         if (socket)
-            socket->ready(socket, sockets.events[i].events);
+            socket->ready(socket, sockets.events[i].events, intake);
     }
     sockets.event_count = 0;
 }
@@ -105,24 +105,24 @@ int socket_accept(int listener)
     return -1;
 }
 
-static void control(int operation, struct socket *socket, uint32_t events)
+static void control(int operation, struct tcp_socket *socket, uint32_t events)
 {
     if (epoll_ctl(sockets.epoll, operation, socket->descriptor,
                   &(struct epoll_event){events, {.ptr = socket}}))
         fatal("cannot watch a socket: %s (see fs.epoll.max_user_watches)", strerror(errno));
 }
 
-void socket_watch(struct socket *socket, uint32_t events)
+void socket_watch(struct tcp_socket *socket, uint32_t events)
 {
     control(EPOLL_CTL_ADD, socket, events);
 }
 
-void socket_rewatch(struct socket *socket, uint32_t events)
+void socket_rewatch(struct tcp_socket *socket, uint32_t events)
 {
     control(EPOLL_CTL_MOD, socket, events);
 }
 
-static void forget(struct socket *socket)
+static void forget(struct tcp_socket *socket)
 {
     for (int i = 0; i < sockets.event_count; i++)
         if (sockets.events[i].data.ptr == socket)
@@ -130,7 +130,7 @@ static void forget(struct socket *socket)
     socket->descriptor = -1;
 }
 
-void socket_close(struct socket *socket)
+void socket_close(struct tcp_socket *socket)
 {
     if (socket->descriptor < 0)
         return;
@@ -140,7 +140,7 @@ void socket_close(struct socket *socket)
     forget(socket);
 }
 
-void socket_settle(struct socket *from, struct socket *to)
+void socket_settle(struct tcp_socket *from, struct tcp_socket *to)
 {
     to->descriptor = from->descriptor;
     forget(from);
@@ -149,7 +149,7 @@ void socket_settle(struct socket *from, struct socket *to)
     set_option(to->descriptor, TCP_USER_TIMEOUT, 0);
 }
 
-bool socket_silent(const struct socket *socket)
+bool socket_silent(const struct tcp_socket *socket)
 {
     struct tcp_info info;
     if (getsockopt(socket->descriptor, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}))
@@ -161,12 +161,12 @@ bool socket_silent(const struct socket *socket)
     return asked && quiet * MILLISECOND >= settings.link_timeout;
 }
 
-void socket_acknowledge_now(const struct socket *socket)
+void socket_acknowledge_now(const struct tcp_socket *socket)
 {
     set_option(socket->descriptor, TCP_QUICKACK, 1);
 }
 
-size_t socket_unacknowledged(const struct socket *socket)
+size_t socket_unacknowledged(const struct tcp_socket *socket)
 {
     int bytes;
     return ioctl(socket->descriptor, SIOCOUTQ, &bytes) ? 0 : (size_t)bytes;

@@ -1,8 +1,6 @@
 /* The TCP transport's rounds: polling, sleeping, checking links, and closing. */
 #include "transport/tcp/tcp.h"
 
-#include "transport/network/loss.h"
-#include "transport/network/start.h"
 #include "transport/tcp/channel.h"
 #include "transport/tcp/lend.h"
 
@@ -23,12 +21,12 @@ static void check_links(int64_t now)
 {
     bool any_suspect = false;
     LIST_EACH_SAFE (link, &tcp.open) {
-        struct channel *channel = CONTAINER_OF(link, struct channel, open_link);
+        struct tcp_channel *channel = CONTAINER_OF(link, struct tcp_channel, open_link);
         bool was_suspect = channel->suspect; /* an answer may be on its way just now */
         channel->suspect = socket_silent(&channel->socket);
         any_suspect |= channel->suspect;
         if (was_suspect && channel->suspect) {
-            loss_note(channel->rank, LOSS_SILENCE,
+            loss_note(channel->process, channel->leaving ? LOSS_NONE : LOSS_SILENCE,
                       "the link has been silent for %g s (WEIR_LINK_TIMEOUT)",
                       (double)settings.link_timeout / SECOND);
             channel_end(channel);
@@ -37,36 +35,36 @@ static void check_links(int64_t now)
     links_due = now + (any_suspect ? 250 * MILLISECOND : SECOND);
 }
 
-static void survey(int64_t now)
+static void survey(int64_t now, const struct intake *intake)
 {
     surveyed_at = now;
-    sockets_poll();
+    sockets_poll(intake);
     if (!list_empty(&tcp.dials))
         dials_advance(now);
     if (now >= links_due)
         check_links(now);
     if (now >= losses.due)
-        loss_announce();
+        tcp.moved |= losses_settle(now);
+    channels_free_unused();
 }
 
 static bool tcp_poll(const struct intake *intake)
 {
-    tcp.intake = intake;
     tcp.moved = false;
     tcp.polling = true;
     output_flush_all();
-    input_resume();
+    input_resume(intake);
     bool direct = tcp.open_count <= DIRECT_LIMIT && tcp.handshake_count == 0;
     if (direct)
         LIST_EACH_SAFE (link, &tcp.open)
-            if (!intake_satisfied(tcp.intake))
-                input_receive(CONTAINER_OF(link, struct channel, open_link));
+            if (!intake_satisfied(intake))
+                input_receive(CONTAINER_OF(link, struct tcp_channel, open_link), intake);
     /* A caller that has what it came for is in a hurry, so it reads the clock only at times. */
-    if (!intake_satisfied(tcp.intake) || tcp.polls % 16 == 0) {
+    if (!intake_satisfied(intake) || tcp.polls % 16 == 0) {
         int64_t now = clock_now();
-        if ((!direct && !intake_satisfied(tcp.intake)) ||
+        if ((!direct && !intake_satisfied(intake)) ||
             now - surveyed_at >= (tcp.moved ? SURVEY_WHEN_BUSY : SURVEY_WHEN_IDLE))
-            survey(now);
+            survey(now, intake);
     }
     if (tcp.moved) /* what the handlers sent */
         output_flush_all();
@@ -80,7 +78,7 @@ static bool tcp_before_sleep(int *descriptor, int64_t *timeout)
     if (!list_empty(&tcp.unparsed))
         return false;
     LIST_EACH (link, &tcp.unsent)
-        if (!CONTAINER_OF(link, struct channel, unsent_link)->awaits_room)
+        if (!CONTAINER_OF(link, struct tcp_channel, unsent_link)->awaits_room)
             return false;
     int64_t now = clock_now(), due = dials_advance(now);
     due = MIN(due, MIN(links_due, losses.due));
@@ -92,29 +90,22 @@ static bool tcp_before_sleep(int *descriptor, int64_t *timeout)
     return due > now;
 }
 
-void tcp_take_leave(void)
-{
-    LIST_EACH (link, &tcp.open) {
-        struct channel *channel = CONTAINER_OF(link, struct channel, open_link);
-        if (!channel->leave_taken)
-            send(channel->socket.descriptor, FAREWELL, strlen(FAREWELL), MSG_NOSIGNAL);
-        channel->leave_taken = true;
-    }
-}
-
 /* A process that exits with unread input resets its connections, and the kernel then resends
  * nothing. So bytes have left only when the other host has acknowledged them. */
+static bool has_left(const struct tcp_channel *channel)
+{
+    size_t farewell = channel->leave_taken ? FAREWELL_BYTES : 0; /* not worth a wait */
+    return channel->broken ||
+           (!channel->is_unsent && socket_unacknowledged(&channel->socket) <= farewell);
+}
+
 static bool tcp_drained(void)
 {
-    draining = !list_empty(&tcp.dials) || !list_empty(&tcp.unsent);
-    LIST_EACH (link, &tcp.open) {
-        const struct channel *channel = CONTAINER_OF(link, struct channel, open_link);
-        size_t farewell = channel->leave_taken ? strlen(FAREWELL) : 0; /* not worth a wait */
-        draining =
-            draining || (!channel->broken && socket_unacknowledged(&channel->socket) > farewell);
-    }
+    draining = dials_needed();
+    LIST_EACH (link, &tcp.open)
+        draining = draining || !has_left(CONTAINER_OF(link, struct tcp_channel, open_link));
     if (!draining && losses.closing)
-        tcp_take_leave();
+        channels_take_leave();
     return !draining;
 }
 
@@ -123,17 +114,30 @@ static void tcp_set_closing(bool closing)
     losses.closing = closing;
     draining = false;
     LIST_EACH (link, &tcp.open)
-        socket_acknowledge_now(&CONTAINER_OF(link, struct channel, open_link)->socket);
+        socket_acknowledge_now(&CONTAINER_OF(link, struct tcp_channel, open_link)->socket);
 }
 
-static void tcp_open(struct endpoint *peer)
+static void tcp_close(struct endpoint *peer)
 {
-    peer->channel = channel_of(peer->process);
+    loss_forget(peer->process);
+    channel_leave(peer->channel, peer->state == ENDPOINT_CLOSED);
 }
 
-void tcp_watch(int rank)
+bool tcp_carries_frames(void)
 {
-    dial_begin(channel_of(rank));
+    return tcp.endpoint_count > 0;
+}
+
+bool tcp_watch(int process, enum loss_kind if_refused)
+{
+    return dial_begin(channel_of(process), if_refused);
+}
+
+void tcp_unwatch(int process)
+{
+    struct tcp_channel *channel = channel_find(process);
+    if (channel)
+        channel_leave(channel, true);
 }
 
 const struct transport *tcp_start(void)
@@ -142,7 +146,8 @@ const struct transport *tcp_start(void)
         .name = "tcp",
         .frame_limit = TCP_FRAME_LIMIT,
         .keeps_output = true,
-        .open = tcp_open,
+        .open = channel_attach,
+        .close = tcp_close,
         .reserve = output_reserve,
         .commit = output_commit,
         .send_raw = output_raw,
@@ -153,6 +158,5 @@ const struct transport *tcp_start(void)
         .set_closing = tcp_set_closing,
     };
     epoll_set = sockets_start(handshakes_evict_stranger);
-    handshakes_listen();
     return &transport;
 }

@@ -1,9 +1,18 @@
-/* The TCP transport: one connection a pair, made when the first frame is sent. tcp_start() is
- * declared with the other transports. */
+/* The TCP transport: one connection a pair, made when the first frame is sent. */
 #pragma once
 
-/* Connects to a rank without sending to it, so that poll() notices if it or its host is lost. */
-void tcp_watch(int rank);
+#include "endpoint/transport.h"
+#include "transport/network/loss.h"
 
-/* Tells every connected rank that this one may now exit. Nothing may be waiting to be sent. */
-void tcp_take_leave(void);
+const struct transport *tcp_start(void);
+
+/* Listens on the interfaces for such a job that it does not listen on yet: see `own_listeners`. */
+void tcp_listen(bool spans_hosts);
+
+/* Connects to a process without sending to it, so that poll() notices if it leaves or its host is
+ * lost. `if_refused` is what it means if it is gone already. Returns whether it began a call. */
+bool tcp_watch(int process, enum loss_kind if_refused);
+void tcp_unwatch(int process);
+
+/* Whether any endpoint uses this transport, as opposed to lifelines alone. */
+bool tcp_carries_frames(void);
