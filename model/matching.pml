@@ -1,5 +1,5 @@
-/* Matching among held sends: the ten rules, as src/p2p/held.c, ask.c, probe.c and cancel.c have
- * them, with HOLD's and NONE's hints, the table of probe patterns, and matched probes.
+/* Matching among held sends: the ten rules, as src/p2p/credit/held.c, match/ask.c, match/probe.c and
+ * cancel.c have them, with the table of probe patterns and matched probes.
  *
  * Senders and a receiver run every program within the limits below, in one context. Credit may come
  * at any moment or never, which covers every budget; credit.pml checks how it is lent. Checked:
@@ -8,14 +8,16 @@
  *   - a probe reports what the next receive would get;
  *   - when no frame is in flight, every match that is possible has happened, every kept probe has
  *     found what is there, and no MPI_Improbe still waits;
+ *   - probes go on for ever, with any patterns, and the table forgets the unanswered ones at any
+ *     moment at which all holders have answered;
  *   - with ENDLESS programs, a receive that can match does not wait for ever.
  *
  * The code numbers receives and probes for ever. Here they are known by their place in one list, so
  * that endless programs have finitely many states.
  *
  * BREAK_RULE_9 takes an offer for any receive that matches it.
- * BREAK_TURNS follows a declined offer before the cursor even if its receive is a later one than was
- * asked for. Each must fail. */
+ * BREAK_HOLD sends HOLD only for the first held send.
+ * BREAK_AGAIN does not ask for a tag again after an offer. Each must fail. */
 
 #ifndef SENDERS
 #define SENDERS 1
@@ -26,7 +28,7 @@
 #ifndef RECEIVES /* likewise */
 #define RECEIVES 3
 #endif
-#ifndef PROBES /* patterns entered in the table */
+#ifndef PROBES /* patterns in the table at a time */
 #define PROBES 0
 #endif
 #ifndef SEND_CANCELS
@@ -36,13 +38,17 @@
 #define RECEIVE_CANCELS 0
 #endif
 
+#if SENDS > 3
 #define LIST_ROOM SENDS
+#else
+#define LIST_ROOM 3
+#endif
 #include "lists.pml"
 
 #define ANY 2 /* sources and tags are 0 and 1 */
 
-mtype = { MESSAGE, HOLD, ASK, OFFER, NONE, TAKE, DECLINE, WITHDRAWN, CANCEL };
-chan to_receiver[SENDERS] = [9] of { mtype, byte };
+mtype = { MESSAGE, HOLD, RELEASED, ASK, OFFER, NONE, TAKE, DECLINE, WITHDRAWN, CANCEL };
+chan to_receiver[SENDERS] = [12] of { mtype, byte };
 chan to_sender[SENDERS] = [2] of { mtype, byte };
 
 /* What MPI says: the messages that are neither matched nor cancelled, in the order sent. */
@@ -53,7 +59,7 @@ bool used[SENDS];
 typedef Holding {
     List sends;
     byte offered = NOWHERE;
-    bool armed = true, declined, cancelling
+    bool declined, cancelling
 }
 Holding holding[SENDERS];
 
@@ -67,8 +73,9 @@ byte entries;
 List early;
 
 typedef Holder {
-    bool known, asking, at_cursor, asked_is_live, hint_due;
-    byte cursor, asked_for, restart_at = NOWHERE, hint = ANY
+    bool known, asking, wildcards_next;
+    byte cursor, reason, asked;
+    List tags
 }
 Holder holder[SENDERS];
 
@@ -77,7 +84,7 @@ byte send_cancels_left = SEND_CANCELS, receive_cancels_left = RECEIVE_CANCELS;
 bool claiming; /* MPI_Improbe waits */
 bool watching, starving;
 
-hidden byte m, other, e, i, s, h, fit, value, want_source, want_tag, is_at_cursor;
+hidden byte m, other, e, i, s, h, fit, value, want_source, want_tag, got;
 hidden mtype kind;
 
 #define fits(source, tag, message) \
@@ -113,12 +120,9 @@ inline entry_remove(index)
     claiming = claiming && !entry[index].claim;
     watching = watching && !entry[index].watched;
     for (h : 0 .. SENDERS - 1) {
-        holder[h].cursor = holder[h].cursor - (holder[h].cursor > index);
-        holder[h].restart_at = holder[h].restart_at -
-                               (holder[h].restart_at != NOWHERE && holder[h].restart_at > index);
-        holder[h].asked_is_live = holder[h].asked_is_live && holder[h].asked_for != index;
-        holder[h].asked_for = holder[h].asked_for - (holder[h].asked_for > index)
+        holder[h].cursor = holder[h].cursor - (holder[h].cursor > index)
     }
+    probes_left = probes_left + entry[index].probe;
     entries--;
     for (h : index .. entries) {
         entry[h].source = (h < entries -> entry[h + 1].source : 0);
@@ -173,66 +177,95 @@ inline match_posted()
 #endif
 }
 
-/* Rules 7 and 8: cursor_next(). Leaves the entry to ask for in `e`. */
-inline cursor_next(sender)
+inline tags_add(sender, tag)
+{
+    list_find(holder[sender].tags, other, other == tag);
+    if
+    :: other == NOWHERE -> list_append(holder[sender].tags, tag)
+    :: else
+    fi
+}
+
+/* tag_is_wanted(). Leaves the receive or else the probe that wants the tag in `fit`. */
+inline tag_is_wanted(sender, with_tag)
+{
+    posted_find(fit, sender, with_tag);
+    if
+    :: fit == entries ->
+        fit = 0;
+        do
+        :: fit < entries && (!entry[fit].probe || entry[fit].found ||
+                             (entry[fit].source != ANY && entry[fit].source != sender) ||
+                             (entry[fit].tag != ANY && entry[fit].tag != with_tag)) -> fit++
+        :: else -> break
+        od
+    :: else
+    fi;
+    skip
+}
+
+inline wildcards_next(sender)
 {
     do
-    :: e = holder[sender].cursor;
-       do
-       :: e < entries && (entry[e].found || (entry[e].source != ANY && entry[e].source != sender)) ->
-           e++
-       :: else -> break
-       od;
-       is_at_cursor = e < entries && e < holder[sender].restart_at;
-       if
-       :: is_at_cursor || holder[sender].restart_at == NOWHERE -> holder[sender].cursor = e; break
-       :: else -> holder[sender].cursor = 0; holder[sender].restart_at = NOWHERE
-       fi
+    :: !got && holder[sender].cursor < entries ->
+        e = holder[sender].cursor;
+        got = entry[e].source == ANY && !entry[e].found;
+        holder[sender].reason = entry[e].tag;
+        holder[sender].cursor++
+    :: else -> break
     od;
     skip
 }
 
-#define hints_turn(sender) (holder[sender].hint_due || holder[sender].at_cursor || !is_at_cursor)
-
-/* holder_ask(). */
-inline holder_ask(sender)
+inline holder_next_tag(sender)
 {
-    cursor_next(sender);
-    fit = entries;
+    got = false;
+    holder[sender].wildcards_next = !holder[sender].wildcards_next;
     if
-    :: holder[sender].hint != ANY && hints_turn(sender) ->
-        posted_find(fit, sender, holder[sender].hint);
-        holder[sender].hint = ANY
+    :: holder[sender].wildcards_next -> wildcards_next(sender)
     :: else
     fi;
-    holder[sender].at_cursor = fit == entries || (is_at_cursor && fit == e);
-    holder[sender].hint_due = false;
-    e = (holder[sender].at_cursor -> e : fit);
     if
-    :: e < entries ->
-        holder[sender].asking = true;
-        holder[sender].asked_is_live = true;
-        holder[sender].asked_for = e;
-        to_sender[sender] ! ASK, entry[e].tag
+    :: !got && holder[sender].tags.count > 0 ->
+        got = true;
+        holder[sender].reason = holder[sender].tags.at[0];
+        list_remove(holder[sender].tags, holder[sender].reason)
     :: else
-    fi
+    fi;
+    wildcards_next(sender)
 }
 
+/* Rule 7: holder_ask(). */
 inline holder_pump(sender)
 {
-    if
-    :: holder[sender].known && !holder[sender].asking && entries > 0 -> holder_ask(sender)
-    :: else
-    fi
+    do
+    :: holder[sender].known && !holder[sender].asking ->
+        holder_next_tag(sender);
+        if
+        :: got -> tag_is_wanted(sender, holder[sender].reason)
+        :: else -> holder[sender].reason = 0; holder[sender].wildcards_next = false; break
+        fi;
+        if
+        :: fit < entries ->
+            holder[sender].asking = true;
+            holder[sender].asked = entry[fit].tag;
+            to_sender[sender] ! ASK, entry[fit].tag
+        :: else
+        fi
+    :: else -> break
+    od;
+    skip
 }
 
+/* holders_note_wanted(). */
 inline holders_rouse()
 {
     for (s : 0 .. SENDERS - 1) {
         if
-        :: want_source == ANY || want_source == s -> holder_pump(s)
+        :: want_source == s && holder[s].known -> tags_add(s, want_tag)
         :: else
-        fi
+        fi;
+        holder_pump(s)
     }
     skip
 }
@@ -253,9 +286,24 @@ inline note_withdrawal(sender)
 inline answer_end(sender)
 {
     holder[sender].asking = false;
-    holder[sender].asked_is_live = false;
-    holder[sender].asked_for = 0;
+    holder[sender].asked = 0;
     holder_pump(sender)
+}
+
+inline holder_free(sender)
+{
+    do
+    :: holder[sender].tags.count > 0 -> other = holder[sender].tags.at[0];
+        list_remove(holder[sender].tags, other)
+    :: else -> break
+    od;
+    holder[sender].known = false;
+    holder[sender].asking = false;
+    holder[sender].wildcards_next = false;
+    holder[sender].cursor = 0;
+    holder[sender].reason = 0;
+    holder[sender].asked = 0;
+    probes_forget(sender)
 }
 
 inline on_message()
@@ -268,75 +316,64 @@ inline on_message()
     fi
 }
 
+/* Rule 8. */
 inline on_hold(sender)
 {
     if
-    :: holder[sender].known && holder[sender].restart_at == NOWHERE ->
-        holder[sender].restart_at = entries
+    :: !holder[sender].known -> holder[sender].known = true; holder[sender].cursor = entries
     :: else
     fi;
-    holder[sender].known = true;
+    tag_is_wanted(sender, value);
     if
-    :: !holder[sender].hint_due ->
-        holder[sender].hint = value;
-        holder[sender].hint_due = !holder[sender].asking
+    :: fit < entries -> tags_add(sender, value); holder_pump(sender)
     :: else
-    fi;
-    holder_pump(sender)
+    fi
+}
+
+inline on_released(sender)
+{
+    if
+    :: holder[sender].known && !holder[sender].asking -> holder_free(sender)
+    :: else
+    fi
 }
 
 inline on_none(sender)
 {
     assert(holder[sender].asking);
     if
-    :: holder[sender].at_cursor ->
-        holder[sender].cursor = holder[sender].asked_for + holder[sender].asked_is_live
-    :: else
-    fi;
-    holder[sender].hint = value;
-    holder[sender].hint_due = false;
-    if
-    :: value == ANY ->
-        holder[sender].known = false;
-        holder[sender].at_cursor = false;
-        holder[sender].cursor = 0;
-        holder[sender].restart_at = NOWHERE;
-        probes_forget(sender)
-    :: else
-    fi;
-    answer_end(sender)
+    :: value == ANY -> holder_free(sender)
+    :: else -> answer_end(sender)
+    fi
 }
 
 #ifdef BREAK_RULE_9
-#define may_take(sender) (e < entries)
+#define in_order(tag, sender) true
 #else
-#define may_take(sender) \
-    (e < entries && holder[sender].asked_is_live && holder[sender].asked_for == e)
+#define in_order(tag, sender) (tag != ANY || holder[sender].asked == ANY)
 #endif
 
-#ifdef BREAK_TURNS
-#define is_urgent true
-#else
-#define is_urgent (e < i)
-#endif
-
+/* Rule 9. */
 inline on_offer(sender)
 {
     assert(holder[sender].asking);
     m = value;
     posted_find(e, sender, tag_of[m]);
     if
-    :: may_take(sender) -> to_sender[sender] ! TAKE, 0; match_posted()
+    :: e < entries && in_order(entry[e].tag, sender) -> to_sender[sender] ! TAKE, 0; match_posted()
     :: else ->
         to_sender[sender] ! DECLINE, 0;
-        i = holder[sender].asked_for;
-        if
-        :: e < entries -> holder[sender].hint = tag_of[m]; holder[sender].hint_due = is_urgent
-        :: e == entries && holder[sender].asked_is_live && entry[i].probe && !entry[i].found ->
-            entry[i].found = m + 1
-        :: else
-        fi
+        for (i : 0 .. entries - 1) {
+            if
+            :: e == entries && entry[i].probe && !entry[i].found && entry_fits(i, m) &&
+               in_order(entry[i].tag, sender) -> entry[i].found = m + 1
+            :: else
+            fi
+        }
     fi;
+#ifndef BREAK_AGAIN
+    tags_add(sender, holder[sender].reason);
+#endif
     answer_end(sender)
 }
 
@@ -349,13 +386,13 @@ inline on_cancel(sender)
     fi
 }
 
-/* A holding exists only while it has sends, and the next one begins armed. */
+/* A holding exists only while it has sends. */
 inline holding_remove(sender, message)
 {
     list_remove(holding[sender].sends, message);
     if
     :: holding[sender].sends.count == 0 ->
-        holding[sender].armed = true;
+        to_receiver[sender] ! RELEASED, 0;
         holding[sender].declined = false
     :: else
     fi
@@ -384,7 +421,6 @@ inline on_ask(sender)
     if
     :: m != NOWHERE -> to_receiver[sender] ! OFFER, m
     :: else ->
-        holding[sender].armed = true;
         to_receiver[sender] ! NONE,
             (holding[sender].sends.count > 0 -> tag_of[holding[sender].sends.at[0]] : ANY)
     fi
@@ -441,12 +477,16 @@ inline send(sender, with_tag, has_credit)
         if
         :: has_credit && holding[sender].sends.count == 0 -> to_receiver[sender] ! MESSAGE, m
         :: else ->
+#ifdef BREAK_HOLD
+            list_find(holding[sender].sends, other, true);
+#else
+            list_find(holding[sender].sends, other, tag_of[other] == with_tag);
+#endif
             list_append(holding[sender].sends, m);
             if
-            :: holding[sender].armed -> to_receiver[sender] ! HOLD, with_tag
+            :: other == NOWHERE -> to_receiver[sender] ! HOLD, with_tag
             :: else
-            fi;
-            holding[sender].armed = false
+            fi
         fi
     :: else
     fi;
@@ -545,6 +585,7 @@ end:
            if
            :: kind == MESSAGE -> on_message()
            :: kind == HOLD -> on_hold(_pid)
+           :: kind == RELEASED -> on_released(_pid)
            :: kind == NONE -> on_none(_pid)
            :: kind == OFFER -> on_offer(_pid)
            :: kind == WITHDRAWN -> note_withdrawal(_pid)
@@ -649,6 +690,8 @@ active proctype programs()
                    :: else
                    fi
                }
+           :: PROBES > 0 && !holder[0].asking && !holder[SENDERS - 1].asking ->
+               d_step { entries_remove_where(entry[i].probe && !entry[i].found) }
 #ifdef ENDLESS
            :: !watching && entries > 0 ->
                d_step { watching = true; entry[entries - 1].watched = true; note_starving() }

@@ -2,13 +2,15 @@
  *
  * Two threads of a rank each wait for one frame, while a third passes through the library. A frame
  * comes through shared memory from a sender that does not fence, or from the network. Checked: both
- * waits end. Only a first sleep may time out here, so a wake-up that the code would make up for with
+ * waits end. Only a first sleep, or that of a guard which stands by, may time out here,
+ * so a wake-up that the code would make up for with
  * a longer time-out counts as lost.
  *
  * Assumed: no store stays in its buffer for the whole millisecond of a first sleep.
  *
  * NO_SHORT_SLEEP makes the first sleep a long one. NO_WAKE_AFTER_PROGRESS lets a thread take another
- * one's frame without waking it. Both must fail. */
+ * one's frame without waking it. NO_NEXT_GUARD lets the guard leave without waking a follower.
+ * Each must fail. */
 
 #define THREADS 1 /* the others store only under the lock, or with locked instructions */
 #define SENDER 0
@@ -21,9 +23,10 @@
 
 #define NOBODY 2
 
-bool locked, on_release;
+bool locked, guard_sleeps, watched;
 bool on_network[2], done[2], returned[2];
-byte watcher = NOBODY, followers, wakings, activity;
+bool following[2], woken[2];
+byte guard = NOBODY, activity;
 
 #define readable (on_network[0] || on_network[1])
 
@@ -35,16 +38,7 @@ inline engine_lock()
 inline sleepers_wake()
 {
     if
-    :: on_release ->
-        on_release = false;
-        if
-        :: watcher != NOBODY -> memory[ARMED] = false
-        :: else
-        fi;
-        if
-        :: followers > 0 -> wakings++
-        :: else
-        fi
+    :: guard_sleeps -> memory[ARMED] = false
     :: else
     fi
 }
@@ -63,6 +57,9 @@ inline take(waiter)
             on_network[waiter] = false;
             done[waiter] = true;
             activity++;
+#ifndef NO_WAKE_AFTER_PROGRESS
+            woken[waiter] = following[waiter]; /* sleeper_wake_for() */
+#endif
             moved = true
         :: else
         fi
@@ -90,6 +87,7 @@ inline engine_progress()
 
 inline watch()
 {
+    watched = true;
     if
     :: !memory[ARMED] -> memory[ARMED] = true; brief = true
     :: else
@@ -98,34 +96,42 @@ inline watch()
     if
     :: moved || done[me] || readable -> brief = true
     :: else ->
-        atomic { on_release = true; locked = false };
+        atomic { guard_sleeps = true; locked = false };
         !memory[ARMED] || readable || times_out;
-        engine_lock();
+        atomic { engine_lock(); guard_sleeps = false };
         brief = !memory[ARMED]
     fi
 }
 
-inline follow()
+inline follow(may_time_out)
 {
-    atomic { seen = wakings; followers++; on_release = true; locked = false };
-    wakings != seen || times_out;
-    atomic { engine_lock(); followers--; brief = wakings != seen; seen = 0 }
+    atomic { following[me] = true; locked = false };
+    woken[me] || may_time_out;
+    atomic { engine_lock(); following[me] = false; brief = woken[me]; woken[me] = false }
+}
+
+inline watch_end()
+{
+    if
+    :: watched -> watched = false; memory[ARMED] = false
+    :: else
+    fi
 }
 
 inline sleep_end()
 {
     if
-    :: watcher == me ->
-        watcher = NOBODY;
-        memory[ARMED] = false;
-        sleepers_wake()
+    :: guard == me -> guard = NOBODY; watch_end()
     :: else
-    fi
+    fi;
+#ifndef NO_NEXT_GUARD
+    woken[1 - me] = woken[1 - me] || (guard == NOBODY && following[1 - me])
+#endif
 }
 
 active [2] proctype thread()
 {
-    byte me = _pid - THREADS, seen, seen_activity;
+    byte me = _pid - THREADS, seen_activity;
     bool moved, has_slept, brief = true;
     engine_lock();
     sleepers_wake();
@@ -149,14 +155,18 @@ active [2] proctype thread()
        :: moved
        :: !moved && !has_slept -> locked = false; engine_lock() /* core_hand_over() */
        :: !moved ->
-           atomic { has_slept = true; watcher = (watcher == NOBODY -> me : watcher) };
+           atomic { has_slept = true; guard = (guard == NOBODY -> me : guard) };
            if
-           :: watcher == me -> watch()
-           :: else -> follow()
+           :: guard == me -> watch()
+           :: guard == me -> watch_end(); follow(true) /* it stands by */
+           :: else -> follow(times_out)
            fi
        fi
     od;
-    sleep_end();
+    if
+    :: has_slept -> sleep_end()
+    :: else
+    fi;
     engine_unlock();
     returned[me] = true
 }
