@@ -73,7 +73,7 @@ byte entries;
 List early;
 
 typedef Holder {
-    bool known, asking, wildcards_next;
+    bool known, asking, wildcards_first;
     byte cursor, reason, asked;
     List tags
 }
@@ -220,9 +220,9 @@ inline wildcards_next(sender)
 inline holder_next_tag(sender)
 {
     got = false;
-    holder[sender].wildcards_next = !holder[sender].wildcards_next;
+    holder[sender].wildcards_first = !holder[sender].wildcards_first;
     if
-    :: holder[sender].wildcards_next -> wildcards_next(sender)
+    :: holder[sender].wildcards_first -> wildcards_next(sender)
     :: else
     fi;
     if
@@ -243,7 +243,7 @@ inline holder_pump(sender)
         holder_next_tag(sender);
         if
         :: got -> tag_is_wanted(sender, holder[sender].reason)
-        :: else -> holder[sender].reason = 0; holder[sender].wildcards_next = false; break
+        :: else -> holder[sender].reason = 0; holder[sender].wildcards_first = false; break
         fi;
         if
         :: fit < entries ->
@@ -299,7 +299,7 @@ inline holder_free(sender)
     od;
     holder[sender].known = false;
     holder[sender].asking = false;
-    holder[sender].wildcards_next = false;
+    holder[sender].wildcards_first = false;
     holder[sender].cursor = 0;
     holder[sender].reason = 0;
     holder[sender].asked = 0;

@@ -6,8 +6,8 @@
 #include "p2p/bulk/transfer.h"
 #include "p2p/credit/lender.h"
 #include "p2p/match/ask.h"
+#include "p2p/payload.h"
 #include "process/process.h"
-#include "transport/short.h"
 
 #define RECEIVE_EVENT(kind, receive)                                                               \
     do {                                                                                           \
@@ -275,13 +275,6 @@ OUT_OF_LINE static void message_store(struct context *context, struct endpoint *
         early_keep(context, arrival);
 }
 
-/* Takes a payload out of its frame, with or without a request. */
-ALWAYS_INLINE void eager_land(const struct data *data, int process, const void *payload,
-                              int64_t bytes)
-{
-    WORK(work_of_moving(data), process, bytes, data_unpack(data, 0, payload, bytes));
-}
-
 /* Every message comes through here. `payload` is NULL unless it came in the same frame. An offer
  * costs nothing. */
 ALWAYS_INLINE void message_arrive(struct context *context, struct endpoint *from,
@@ -302,7 +295,7 @@ ALWAYS_INLINE void message_arrive(struct context *context, struct endpoint *from
         receive_match(receive, from->process, envelope->source, envelope->tag, ticket->bytes);
         if (payload) {
             match_acknowledge(from, ticket);
-            eager_land(&receive->data, from->process, payload, receive->request.bytes);
+            payload_unpack(from->process, &receive->data, 0, payload, receive->request.bytes);
             RECEIVE_EVENT(EVENT_TRANSFER_CONTINUE, receive);
             receive_finish(receive);
         } else {
@@ -518,7 +511,7 @@ ALWAYS_INLINE bool receive_try(const struct route *from, const struct data *data
     idleness_end();
     EVENT(EVENT_TRANSFER_BEGIN, .data = data, .context = context->id, .peer = from->peer,
           .tag = envelope->tag, .bytes = bytes);
-    eager_land(data, from->peer, envelope + 1, bytes);
+    payload_unpack(from->peer, data, 0, envelope + 1, bytes);
     if (outcome) {
         *outcome = (struct request){0};
         outcome_set(outcome, from->source, envelope->tag, bytes);

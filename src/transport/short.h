@@ -6,11 +6,22 @@
 #include "endpoint/outbox.h"
 #include "transport/shm/shm.h"
 
+#include <string.h>
+
 /* As frame_reserve(). */
 ALWAYS_INLINE void *short_reserve(struct endpoint *to, size_t bytes)
 {
     return likely(to->transport == &shm_transport) ? shm_reserve(to, bytes)
                                                    : frame_reserve(to, bytes);
+}
+
+/* Copies a long payload into the room that was just reserved, in the way that suits that room. */
+ALWAYS_INLINE void short_fill(struct endpoint *to, void *room, const void *from, size_t bytes)
+{
+    if (to->transport == &shm_transport && ((struct shm_channel *)to->channel)->staged_for)
+        stores_fill(to->channel, room, from, bytes);
+    else
+        memcpy(room, from, bytes);
 }
 
 /* As frame_commit_quietly(). */

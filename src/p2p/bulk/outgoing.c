@@ -17,12 +17,6 @@ static void envelope_fill(struct envelope *envelope, const struct send *send, in
     envelope_write(envelope, kind, send->entry.source, send->entry.tag, send->context);
 }
 
-static void payload_pack(struct send *send, void *to, int64_t bytes)
-{
-    WORK(work_of_moving(&send->data), send->peer, bytes,
-         data_pack(&send->data, send->offset, to, bytes));
-}
-
 static void payload_advance(struct send *send, int64_t bytes)
 {
     send->offset += bytes;
@@ -47,7 +41,7 @@ static bool synchronous_write(struct parcel *parcel, struct endpoint *to)
     struct synchronous_envelope *header = frame_reserve(to, bytes);
     if (!header)
         return false;
-    payload_pack(send, header + 1, send->data.bytes);
+    payload_pack(to, header + 1, &send->data, send->offset, send->data.bytes);
     envelope_fill(&header->envelope, send, FRAME_EAGER_SYNCHRONOUS);
     header->name = send->name;
     header->round = send->ticket.round;
@@ -72,7 +66,7 @@ static bool piece_write(struct send *send, struct endpoint *to)
     if (!header)
         return false;
     idleness_end();
-    payload_pack(send, header + 1, bytes);
+    payload_pack(to, header + 1, &send->data, send->offset, bytes);
     *header = (struct control){.kind = FRAME_DATA, .name = send->cts.transfer};
     frame_commit_quietly(to, sizeof *header + (size_t)bytes,
                          !send->matched && send->end <= 64 * KIB &&

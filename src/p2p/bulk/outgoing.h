@@ -2,8 +2,8 @@
 #pragma once
 
 #include "boot/boot.h"
+#include "p2p/payload.h"
 #include "p2p/send.h"
-#include "transport/short.h"
 
 void outgoing_start(void);
 
@@ -26,8 +26,7 @@ ALWAYS_INLINE bool eager_write(struct endpoint *to, uint64_t context, int source
     struct envelope *envelope = short_reserve(to, bytes);
     if (unlikely(!envelope))
         return false;
-    WORK(work_of_moving(data), to->process, data->bytes,
-         data_pack(data, 0, envelope + 1, data->bytes));
+    payload_pack(to, envelope + 1, data, 0, data->bytes);
     envelope_write(envelope, FRAME_EAGER, source, tag, context);
     short_commit(to, bytes);
     return true;

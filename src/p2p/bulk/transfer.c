@@ -2,7 +2,7 @@
 
 #include "base/pool.h"
 #include "p2p/bulk/direct.h"
-#include "p2p/flow.h"
+#include "p2p/payload.h"
 
 static struct pool transfer_pool;
 
@@ -132,8 +132,8 @@ static void payload_put(struct transfer *transfer, const void *from, int64_t byt
         WORK(WORK_COPYING, transfer->from->process, bytes,
              cursor_write(&transfer->cursor, from, bytes));
     else if (kept)
-        WORK(work_of_moving(&transfer->receive->data), transfer->from->process, kept,
-             data_unpack(&transfer->receive->data, transfer->offset, from, kept));
+        payload_unpack(transfer->from->process, &transfer->receive->data, transfer->offset, from,
+                       kept);
 }
 
 /* A receive may have come while the payload was being dropped. */

@@ -21,7 +21,7 @@ struct holder {
     struct context *context;
     int source;
     bool asking;
-    bool wildcards_next; /* they and the tags take turns, so that neither starves */
+    bool wildcards_first; /* they and the tags take turns, so that neither starves */
     int reason, asked;   /* the tag that led to the ASK, and the ASK's own */
     uint64_t idle_in;    /* it is idle while this is one more than the context's `rousings` */
     uint64_t cursor;     /* in the context's wildcards */
@@ -74,8 +74,8 @@ static bool tag_is_wanted(const struct holder *holder, int tag, int *ask)
 static bool holder_next_tag(struct holder *holder, int *tag)
 {
     const struct wildcards *wildcards = &holder->context->holders->wildcards;
-    holder->wildcards_next = !holder->wildcards_next;
-    return (holder->wildcards_next && wildcards_next(wildcards, &holder->cursor, tag)) ||
+    holder->wildcards_first = !holder->wildcards_first;
+    return (holder->wildcards_first && wildcards_next(wildcards, &holder->cursor, tag)) ||
            tags_pop(&holder->tags, tag) || wildcards_next(wildcards, &holder->cursor, tag);
 }
 

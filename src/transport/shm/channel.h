@@ -14,6 +14,7 @@ struct shm_channel {
     uint32_t reserved_stamp, reserved_start;
     uint16_t reserved_note;
     bool reserved_block;
+    uint8_t reserved_timing;
     bool reserved_awaited; /* it is a turn, and the peer has a core to wait for it on */
     struct ring_slot *reserved;
     struct area *area; /* the peer's */
@@ -35,6 +36,12 @@ struct shm_channel {
     struct ring_slot *turns[2];
     struct lane *lanes[2];
     uint8_t lane_numbers[2];
+
+    /* For stores.c. */
+    char *staged_for; /* the line that the stage's first goes to, or NULL if it is not in use */
+    size_t streamed_from, streamed_to; /* the part of the stage that has bypassed it */
+    int64_t began, peeked_at;
+    struct store_choice store_choices[STORE_CLASSES];
 
     /* For lane.c. */
     uint32_t shared_sent;                   /* since we last had a lane */
@@ -92,6 +99,13 @@ void lane_note_shared_frame(struct shm_channel *channel);
 COLD void lane_marker_follow(struct shm_channel *channel, const struct marker *marker);
 COLD void lane_disown(struct shm_channel *channel, unsigned side);
 void lanes_close(struct shm_channel *channel);
+
+/* stores.c: for frames of STREAMING_LEAST bytes or more in a lane. stores_begin() gives the room to
+ * write to, and stores_fill() may be used once on a part of it if `staged_for` is set. */
+void *stores_begin(struct shm_channel *channel, char *place, size_t bytes);
+void stores_fill(struct shm_channel *channel, char *room, const char *from, size_t bytes);
+void stores_end(struct shm_channel *channel, size_t bytes);
+void stores_note_read(struct shm_channel *channel, const struct ring_slot *slot);
 
 /* nudge.c */
 COLD void channel_follow(struct shm_channel *channel);

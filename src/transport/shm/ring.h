@@ -26,6 +26,7 @@ struct ring_slot {
         struct {
             uint32_t start; /* in the ring's data, or the number of the block */
             bool in_block;
+            uint8_t timing; /* 0, or to have its reading timed, 1 + whether it was streamed */
         };
     };
 };

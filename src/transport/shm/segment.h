@@ -3,6 +3,7 @@
  * needs no barrier. Pages cost memory only once they are touched. */
 #pragma once
 
+#include "base/streaming.h"
 #include "endpoint/presence.h"
 #include "endpoint/transport.h"
 #include "process/process.h"
@@ -12,7 +13,10 @@
 
 enum {
     BLOCK_BYTES = 16 * 1024 + 2 * CACHE_LINE,
+    /* A frame starts here in a block, so that what follows a usual header is aligned. */
+    BLOCK_FRAME_OFFSET = CACHE_LINE - 16,
     LANE_BLOCKS = 16,
+    STORE_CLASSES = 5, /* of frames, by size; see stores.c */
     LANES = 32,        /* the most senders to one rank that have a lane at the same time */
     GUEST = UINT16_MAX /* in place of a seat: the sender is of another job */
 };
@@ -23,6 +27,7 @@ enum {
 struct lane {
     PAGE_APART struct ring_slot turn;
     APART _Atomic bool half_left; /* one of the pair is done with the lane */
+    APART struct copy_costs reading_costs[STORE_CLASSES];
     struct ring ring;
     APART char blocks[LANE_BLOCKS][BLOCK_BYTES];
 };

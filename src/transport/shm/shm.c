@@ -100,11 +100,13 @@ static void *lane_reserve(struct shm_channel *channel, size_t bytes)
     if (!ring_make_room(&channel->writer, room, &start))
         return channel_refuse(channel);
     lane_reserve_slot(channel);
-    if (!in_block)
-        return channel_data_reserved(channel, start, room);
-    channel->reserved_start = channel->held_blocks[--channel->blocks_held];
-    channel->reserved_block = true;
-    return block_frame(channel, channel->reserved_start);
+    char *place = channel_data_reserved(channel, start, room);
+    if (in_block) {
+        channel->reserved_start = channel->held_blocks[--channel->blocks_held];
+        channel->reserved_block = true;
+        place = block_frame(channel, channel->reserved_start);
+    }
+    return bytes < STREAMING_LEAST ? place : stores_begin(channel, place, bytes);
 }
 
 void *shm_reserve_slowly(struct shm_channel *channel, size_t bytes)

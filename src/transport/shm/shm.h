@@ -22,10 +22,9 @@ bool shm_nudge(int64_t now);
 void shm_set_reading(bool reading);
 bool shm_peer_reads(const struct endpoint *peer);
 
-/* A frame starts 16 bytes before a cache line, so that what follows a usual header is aligned. */
 ALWAYS_INLINE char *block_frame(const struct shm_channel *channel, uint32_t block)
 {
-    return channel->lanes[block / LANE_BLOCKS]->blocks[block % LANE_BLOCKS] + CACHE_LINE - 16;
+    return channel->lanes[block / LANE_BLOCKS]->blocks[block % LANE_BLOCKS] + BLOCK_FRAME_OFFSET;
 }
 
 /* Never 0, which is the stamp of a turn that has been read: numbers wrap round. */
@@ -78,9 +77,13 @@ ALWAYS_INLINE void shm_commit(struct endpoint *to, size_t bytes)
     struct bell *sleeper = &channel->area->presence.sleeper;
     uint32_t stamp = channel->reserved_stamp;
     if (unlikely(bytes > SLOT_BYTES)) {
+        if (channel->staged_for || channel->reserved_timing)
+            stores_end(channel, bytes);
         /* Only now, since the receiver may be looking at the slot. */
         slot->start = channel->reserved_start;
         slot->in_block = channel->reserved_block;
+        slot->timing = channel->reserved_timing;
+        channel->reserved_timing = 0;
     }
     slot->note = channel->reserved_note;
     slot->bytes = (uint16_t)bytes;
@@ -115,9 +118,12 @@ ALWAYS_INLINE const void *lane_peek(struct shm_channel *channel, size_t *bytes)
     }
     channel->peeked = slot;
     *bytes = slot->bytes;
-    if (unlikely(slot->bytes > SLOT_BYTES) && slot->in_block)
-        return block_frame(channel, slot->start);
-    return ring_frame(channel->reader.ring, slot);
+    if (likely(slot->bytes <= SLOT_BYTES))
+        return slot->frame;
+    if (unlikely(slot->timing))
+        channel->peeked_at = clock_now();
+    return slot->in_block ? block_frame(channel, slot->start)
+                          : ring_frame(channel->reader.ring, slot);
 }
 
 ALWAYS_INLINE void lane_take(struct shm_channel *channel)
@@ -128,6 +134,8 @@ ALWAYS_INLINE void lane_take(struct shm_channel *channel)
     struct ring_reader *reader = &channel->reader;
     bool give_back = false;
     if (unlikely(slot->bytes > SLOT_BYTES)) {
+        if (unlikely(slot->timing))
+            stores_note_read(channel, slot);
         give_back = !slot->in_block;
         if (slot->in_block)
             channel->held_blocks[channel->blocks_held++] = (uint8_t)slot->start;

@@ -1,0 +1,106 @@
+#include "base/streaming.h"
+
+#include <string.h>
+
+enum {
+    TIMED_EVERY = 16,
+    TRIAL_COPIES = 4,
+    FIRST_PERIOD = 16, /* between trials; it doubles up to the last */
+    LAST_PERIOD = 2048
+};
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+__attribute__((target("avx"))) static void lines_stream(char *to, const char *from, size_t bytes)
+{
+    for (size_t at = 0; at < bytes; at += CACHE_LINE) {
+        __m256i low = _mm256_loadu_si256((const void *)(from + at));
+        __m256i high = _mm256_loadu_si256((const void *)(from + at + 32));
+        _mm256_stream_si256((void *)(to + at), low);
+        _mm256_stream_si256((void *)(to + at + 32), high);
+    }
+}
+
+__attribute__((target("avx"))) static void line_copy(char *to, const char *from)
+{
+    __m256i low = _mm256_loadu_si256((const void *)from);
+    __m256i high = _mm256_loadu_si256((const void *)(from + 32));
+    _mm256_storeu_si256((void *)to, low);
+    _mm256_storeu_si256((void *)(to + 32), high);
+}
+
+/* The first and the last line overlap the others, so that the stores between are aligned. */
+__attribute__((target("avx"))) static void lines_copy(char *to, const char *from, size_t bytes)
+{
+    line_copy(to, from);
+    for (size_t at = CACHE_LINE - (uintptr_t)to % CACHE_LINE; at + CACHE_LINE < bytes;
+         at += CACHE_LINE)
+        line_copy(to + at, from + at);
+    line_copy(to + bytes - CACHE_LINE, from + bytes - CACHE_LINE);
+}
+
+#define HAS_VECTORS __builtin_cpu_supports("avx")
+#else
+#define lines_stream memcpy
+#define lines_copy memcpy
+#define HAS_VECTORS false
+#endif
+
+void copy_streaming(void *to, const void *from, size_t bytes)
+{
+    if (HAS_VECTORS)
+        lines_stream(to, from, bytes);
+    else
+        memcpy(to, from, bytes);
+}
+
+void copy_from_afar(void *to, const void *from, size_t bytes)
+{
+    if (HAS_VECTORS && bytes >= CACHE_LINE)
+        lines_copy(to, from, bytes);
+    else
+        memcpy(to, from, bytes);
+}
+
+/* The costs are relaxed: they are only hints. */
+void copy_cost_note(struct copy_costs *costs, bool streamed, int64_t nanoseconds, size_t bytes)
+{
+    const int64_t most = INT32_MAX / 2;
+    uint32_t cost = (uint32_t)MIN(MIN(nanoseconds, most) * 1000 / (int64_t)bytes + 1, most);
+    uint32_t before = costs->latest[streamed];
+    costs->latest[streamed] = cost;
+    atomic_store_explicit(&costs->usual[streamed], before ? MIN(before, cost) : cost,
+                          memory_order_relaxed);
+}
+
+/* 0 while either side's is unknown. */
+static uint64_t cost_of(struct store_choice *choice, struct copy_costs *reading, bool streamed)
+{
+    uint64_t write = atomic_load_explicit(&choice->writing.usual[streamed], memory_order_relaxed);
+    uint64_t read = atomic_load_explicit(&reading->usual[streamed], memory_order_relaxed);
+    return write && read ? write + read : 0;
+}
+
+/* The first trials come soon after each other, since early copies pay for page faults. */
+static bool is_trial(uint32_t copies)
+{
+    uint32_t period = copies < LAST_PERIOD ? 1U << (31 - __builtin_clz(copies)) : LAST_PERIOD;
+    return period >= FIRST_PERIOD && copies % period < TRIAL_COPIES;
+}
+
+struct store_plan store_choose(struct store_choice *choice, struct copy_costs *reading)
+{
+    uint32_t copies = ++choice->copies;
+    if (unlikely(!copies))
+        copies = choice->copies = LAST_PERIOD;
+    if (is_trial(copies))
+        return (struct store_plan){!choice->streaming, true};
+    if (copies % TIMED_EVERY != TIMED_EVERY - 1 && copies >= FIRST_PERIOD)
+        return (struct store_plan){choice->streaming, false};
+    uint64_t kept = cost_of(choice, reading, choice->streaming);
+    uint64_t other = cost_of(choice, reading, !choice->streaming);
+    if (other && other + other / 8 < kept)
+        choice->streaming = !choice->streaming;
+    return (struct store_plan){choice->streaming, true};
+}
