@@ -100,7 +100,10 @@ struct store_plan store_choose(struct store_choice *choice, struct copy_costs *r
         return (struct store_plan){choice->streaming, false};
     uint64_t kept = cost_of(choice, reading, choice->streaming);
     uint64_t other = cost_of(choice, reading, !choice->streaming);
-    if (other && other + other / 8 < kept)
+    if (other && other + other / 8 < kept) {
         choice->streaming = !choice->streaming;
+        choice->copies =
+            FIRST_PERIOD + TRIAL_COPIES; /* it may have been a fluke: look again soon */
+    }
     return (struct store_plan){choice->streaming, true};
 }

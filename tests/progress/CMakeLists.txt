@@ -8,14 +8,19 @@ foreach(mode start wait)
 endforeach()
 weir_mpi_test(invisible RANKS 1 2 ENV ${auto})
 weir_mpi_test(threads RANKS 1 2 3 LABELS threads)
+weir_mpi_test(sleepers RANKS 2 ENV ${auto} LABELS threads)
 
-function(races_test)
-  set(name races)
-  weir_test_arguments(LABELS threads
+# These are linked with the library's objects, to reach its hooks.
+function(hooked_test name)
+  weir_test_arguments(${ARGN}
     ENV ${auto} WEIR_TRANSPORT=shm WEIR_EAGER_LIMIT=64K WEIR_EARLY_BUDGET=64M)
-  weir_test_executable(test_progress_races races weir_archive weir_headers_standard weir_optional)
-  set_target_properties(test_progress_races PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${lto})
-  weir_test_label_target(test_progress_races)
-  weir_test_register(progress.races unit ${WEIR_PREFIX}/bin/mpiexec -n 2 $<TARGET_FILE:test_progress_races>)
+  set(program test_progress_${name})
+  weir_test_executable(${program} ${name} weir_archive weir_headers_standard weir_optional)
+  set_target_properties(${program} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${lto})
+  weir_test_label_target(${program})
+  weir_test_register(progress.${name} unit ${WEIR_PREFIX}/bin/mpiexec -n 2 $<TARGET_FILE:${program}>)
 endfunction()
-races_test()
+hooked_test(races LABELS threads)
+hooked_test(slow_waking)
+# Other tests on the same cores would make it sleep for their own reasons.
+set_tests_properties(progress.slow_waking PROPERTIES RUN_SERIAL TRUE)

@@ -36,12 +36,12 @@ static void trial_conclude(struct copy_policy *policy)
             policy->chosen = (enum copy_path)path;
     for (int path = 0; path < COPY_PATHS; path++)
         if (is_allowed(policy, path))
-            regret += BURSTS_A_PATH * MAX(policy->cycle[path] - policy->cycle[policy->chosen], 0);
+            regret += BURSTS_A_PATH * (costs[path] - costs[policy->chosen]);
     /* A power of two keeps the trials of two ranks that exchange messages in step. The first trial
      * is soon repeated, since it paid for page faults. */
     policy->trial_period = PERIOD_LEAST;
     while (!first && policy->trial_period < PERIOD_MOST &&
-           (int64_t)policy->trial_period * policy->cycle[policy->chosen] < TRIAL_SHARE * regret)
+           (int64_t)policy->trial_period * costs[policy->chosen] < TRIAL_SHARE * regret)
         policy->trial_period *= 2;
     policy->trial_step = policy->odd_bursts = 0;
     policy->settled_at = policy->bursts;

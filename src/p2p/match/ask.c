@@ -22,9 +22,9 @@ struct holder {
     int source;
     bool asking;
     bool wildcards_first; /* they and the tags take turns, so that neither starves */
-    int reason, asked;   /* the tag that led to the ASK, and the ASK's own */
-    uint64_t idle_in;    /* it is idle while this is one more than the context's `rousings` */
-    uint64_t cursor;     /* in the context's wildcards */
+    int reason, asked;    /* the tag that led to the ASK, and the ASK's own */
+    uint64_t idle_in;     /* it is idle while this is one more than the context's `rousings` */
+    uint64_t cursor;      /* in the context's wildcards */
     struct tag_queue tags;
 };
 
