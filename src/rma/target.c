@@ -14,6 +14,8 @@ struct target *target_new(struct window *window, int rank)
                               .process = group_job_rank(window->comm->group, rank),
                               .control = control};
     table_put(&window->targets, (uint64_t)rank, target);
+    window->latest = target;
+    window->latest_rank = rank;
     if (!control)
         return target;
     target->size = control->size;

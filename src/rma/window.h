@@ -26,8 +26,10 @@ enum epoch { EPOCH_NONE, EPOCH_AFTER_FENCE, EPOCH_FENCE, EPOCH_START, EPOCH_LOCK
 
 struct window {
     struct error_target target;
-    struct comm *comm;    /* a private duplicate, whose id names the window in frames */
-    struct table targets; /* by rank */
+    struct comm *comm;     /* a private duplicate, whose id names the window in frames */
+    struct table targets;  /* by rank */
+    struct target *latest; /* what the table gave for `latest_rank`; may be NULL */
+    int latest_rank;
     enum flavor flavor;
     bool one_host;   /* every rank shares our block */
     bool all_mapped; /* and their memory is in it, so no operation needs a frame */
@@ -98,9 +100,13 @@ int window_create(const struct window_plan *plan, struct comm *comm, struct wind
 void window_free(struct window *window);
 
 /* NULL if we have had no dealings with that rank, or if there is no such rank. */
-static inline struct target *window_known_target(const struct window *window, int rank)
+static inline struct target *window_known_target(struct window *window, int rank)
 {
-    return table_get(&window->targets, (uint64_t)rank);
+    if (unlikely(rank != window->latest_rank)) {
+        window->latest = table_get(&window->targets, (uint64_t)rank);
+        window->latest_rank = rank;
+    }
+    return window->latest;
 }
 
 static inline struct target *window_target(struct window *window, int rank)

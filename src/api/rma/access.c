@@ -22,7 +22,7 @@ ALWAYS_INLINE bool is_address(const void *buffer)
 ALWAYS_INLINE bool spot_find(struct local_buffer local, struct window_place place,
                              struct spot *spot)
 {
-    const struct window *window = place.window;
+    struct window *window = place.window;
     struct datatype *type = handle_find(HANDLE_DATATYPE, HANDLE_VALUE(place.datatype));
     if (unlikely(local.datatype != place.datatype || local.count != place.count ||
                  (uint64_t)place.count > INT32_MAX || !is_address(local.address) || !type ||

@@ -87,10 +87,10 @@ int api_win_unlock_all(struct window *window)
 
 ALWAYS_INLINE int flush_one(int rank, struct window *window, bool local)
 {
-    if (unlikely(rank == MPI_PROC_NULL))
+    if (likely(epoch_try_flush(window, rank)) || rank == MPI_PROC_NULL)
         return MPI_SUCCESS;
     TRY(rank_argument(rank, window->comm, "rank"));
-    return likely(epoch_try_flush(window, rank)) ? MPI_SUCCESS : epoch_flush(window, rank, local);
+    return epoch_flush(window, rank, local);
 }
 
 int api_win_flush(int rank, struct window *window)
