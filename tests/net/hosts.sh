@@ -147,6 +147,8 @@ fastest)
     done
     report_of 2 traffic 2
     says 'ranks 0-3 +TCP on fast \(25 Gb/s\), because the host has no RDMA adapter'
+    WEIR_INTERFACE=nosuch0 info_on 1
+    says 'no interface that is up matches'
     info_on 1
     says 'fast \(25 Gb/s\) at 198.18.1.1'
     ;;
@@ -159,8 +161,9 @@ rdma)
     says "ranks 0-3 +libfabric's tcp.* on eth0 \(100 Gb/s\), because the host has RDMA hardware"
     says 'cannot use eth0: fi_fabric says.*; to peers without that provider, TCP on eth0'
     says 'ranks 4(-|, | and )5 +TCP on eth0, because the host has no RDMA adapter'
-    run 1 ../rma/layouts
-    run 2 ../rma/locks
+    run 1 puts 2>/run/said
+    says 'mock libfabric: 1 windows were exposed'
+    WEIR_NETWORK=ofi LD_LIBRARY_PATH='' run 1 puts
     WEIR_NETWORK=tcp report_of 1 traffic 2
     says 'ranks 0-2 +TCP on eth0, because WEIR_NETWORK is tcp'
 

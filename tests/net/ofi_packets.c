@@ -182,6 +182,37 @@ static void packets_of_an_earlier_meeting_are_dropped(void **state)
     }
 }
 
+static struct fabric_operation *withheld[OPERATIONS_LIMIT];
+static size_t withheld_count;
+
+static ssize_t withhold_send(struct fid_ep *endpoint, const void *from, size_t bytes,
+                             void *registration, fi_addr_t to, void *context)
+{
+    (void)endpoint, (void)from, (void)bytes, (void)registration, (void)to;
+    assert_true(withheld_count < OPERATIONS_LIMIT);
+    withheld[withheld_count++] = context;
+    return 0;
+}
+
+static void the_provider_holds_no_more_than_its_queues_do(void **state)
+{
+    (void)state;
+    enum { PEERS = 10 * OPERATIONS_LIMIT / PACKET_WINDOW };
+    fabric.endpoint->msg->send = withhold_send;
+    int ranks[PEERS], committed[PEERS] = {0};
+    for (int i = 0; i < PEERS; i++)
+        ranks[i] = mock_fresh_rank(false);
+    for (int completed = 0; completed < PEERS * PACKET_WINDOW; packets_flush()) {
+        for (int i = 0; i < PEERS; i++)
+            while (committed[i] < PACKET_WINDOW &&
+                   commit_number(endpoint_of(ranks[i]), 0, OFI_FRAME_LIMIT))
+                committed[i]++;
+        assert_true(withheld_count > 0);
+        for (; withheld_count; completed++, withheld_count--)
+            withheld[withheld_count - 1]->finished(withheld[withheld_count - 1], 0, 0);
+    }
+}
+
 static void mock_open(struct endpoint *peer)
 {
     struct ofi_channel *channel = peer->channel = memory_zeroed(1, sizeof *channel);
@@ -203,6 +234,7 @@ int main(void)
         cmocka_unit_test(frames_keep_their_order_and_their_window),
         cmocka_unit_test(packets_of_an_earlier_meeting_are_dropped),
         cmocka_unit_test(impossible_packets_are_refused),
+        cmocka_unit_test(the_provider_holds_no_more_than_its_queues_do),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

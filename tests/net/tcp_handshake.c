@@ -160,7 +160,7 @@ static int open_descriptors(void)
 static void strangers_are_few_and_delay_nobody(void **state)
 {
     (void)state;
-    enum { STRANGERS = 300 };
+    enum { STRANGERS = 640 };
     int strangers[STRANGERS], before = open_descriptors(), rank = mock_fresh_rank(true);
     struct greeting greeting;
     int slow = call_with(hello_from(rank), &greeting);
@@ -289,6 +289,38 @@ static void diagnosis_finds_that_a_peer_has_exited(void **state)
     close(refusing);
 }
 
+static void one_rank_holds_few_handshakes(void **state)
+{
+    (void)state;
+    enum { CALLS = 20 * LISTENERS_LIMIT };
+    int calls[CALLS], answered = 0, rank = mock_fresh_rank(true);
+    for (int i = 0; i < CALLS; i++) {
+        struct greeting greeting = hello_from(rank);
+        put(calls[i] = call_listener(), &greeting, sizeof greeting);
+        answered += take(calls[i], &greeting, sizeof greeting);
+    }
+    assert_int_equal(answered, 2 * LISTENERS_LIMIT);
+    for (int i = 0; i < CALLS; i++)
+        close(calls[i]);
+    POLL_UNTIL(tcp.handshake_count == 0);
+    close(connect_as(rank));
+}
+
+static void the_soft_limit_on_descriptors_is_raised(void **state)
+{
+    (void)state;
+    POLL_UNTIL(tcp.open_count == 0 && !handshakes_evict_stranger());
+    int listener = offer_address("127.0.0.2", true);
+    struct rlimit before;
+    getrlimit(RLIMIT_NOFILE, &before);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)listener + 1, before.rlim_max});
+    commit_number(mock_fresh_rank(false), 7);
+    setrlimit(RLIMIT_NOFILE, &before);
+    int descriptor = admit_call(listener);
+    expect_number(descriptor, 7);
+    close(descriptor), close(listener);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -301,6 +333,8 @@ int main(void)
         cmocka_unit_test(the_last_descriptor_goes_to_a_rank_not_a_stranger),
         cmocka_unit_test(another_job_is_reached_under_its_own_secret),
         cmocka_unit_test_setup(diagnosis_finds_that_a_peer_has_exited, clear_addresses),
+        cmocka_unit_test(one_rank_holds_few_handshakes),
+        cmocka_unit_test_setup(the_soft_limit_on_descriptors_is_raised, clear_addresses),
         cmocka_unit_test_setup(crossing_calls_leave_one_connection, clear_addresses),
         cmocka_unit_test_setup(bad_addresses_are_passed_over, clear_addresses),
         cmocka_unit_test_setup(frames_wait_for_the_connection_within_a_bound, clear_addresses),

@@ -2,6 +2,7 @@
 #include "tcp_peer.h"
 
 #include <fcntl.h>
+#include <sys/syscall.h>
 
 enum { ITEMS = 24, LONGEST_RAW = 100000, STREAM_ROOM = ITEMS * (BUFFER_BYTES + LONGEST_RAW) };
 
@@ -284,6 +285,26 @@ static void closing_sends_what_was_committed_and_frees_the_socket(void **state)
     }
 }
 
+/* As for a user who is past fs.pipe-user-pages-soft. */
+int fcntl(int descriptor, int command, ...)
+{
+    errno = EPERM;
+    return command == F_SETPIPE_SZ ? -1 : (int)syscall(SYS_fcntl, descriptor, command, 0);
+}
+
+static void bytes_are_copied_if_the_pipe_cannot_grow(void **state)
+{
+    (void)state;
+    int rank = mock_fresh_rank(true), descriptor = connect_as(rank);
+    char payload[] = "payload", got[sizeof payload];
+    assert_int_equal(mock.transport->lend_raw(endpoint_of(rank), payload, sizeof payload),
+                     sizeof payload);
+    *(volatile char *)payload = 'x'; /* a socket that had borrowed the page would show this */
+    assert_true(take(descriptor, got, sizeof got));
+    assert_string_equal(got, "payload");
+    close(descriptor);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -294,6 +315,7 @@ int main(void)
         cmocka_unit_test(a_full_socket_loses_nothing),
         cmocka_unit_test(only_a_peer_that_took_leave_may_go),
         cmocka_unit_test(closing_sends_what_was_committed_and_frees_the_socket),
+        cmocka_unit_test(bytes_are_copied_if_the_pipe_cannot_grow),
         cmocka_unit_test(only_bursts_are_coalesced),
     };
     return cmocka_run_group_tests(tests, start_transport, NULL);

@@ -12,12 +12,14 @@
 
 static void print_interfaces(void)
 {
-    struct interfaces interfaces = interfaces_choose(true);
+    struct interfaces interfaces = interfaces_find(true);
     for (int i = 0; i < MIN(interfaces.count, LISTENERS_LIMIT); i++) {
         char address[INET6_ADDRSTRLEN], *adapter = adapter_text(&interfaces.each[i].adapter);
         printf("  %s at %s\n", adapter, address_text(&interfaces.each[i].address, address));
         free(adapter);
     }
+    if (interfaces.count == 0)
+        printf("  none, since no interface that is up matches WEIR_INTERFACE\n");
     free(interfaces.each);
 }
 
@@ -42,7 +44,6 @@ static void print_network(void)
         return;
     printf("%s the fastest of these that the other host shares:\n",
            has_fabric ? "To a host without that provider, TCP takes" : "It takes");
-    fflush(stdout);
     print_interfaces();
 }
 

@@ -149,6 +149,14 @@ const char *own_host_name(void)
     return name;
 }
 
+static struct ifaddrs *list_all(void)
+{
+    struct ifaddrs *all;
+    if (getifaddrs(&all))
+        fatal("cannot list this host's network interfaces: %s", strerror(errno));
+    return all;
+}
+
 static _Noreturn void refuse_setting(const struct ifaddrs *all)
 {
     char offer[1024] = "", text[INET6_ADDRSTRLEN];
@@ -165,11 +173,9 @@ static _Noreturn void refuse_setting(const struct ifaddrs *all)
           settings.interface, own_host_name(), *offer ? offer : "none that is up");
 }
 
-struct interfaces interfaces_choose(bool spans_hosts)
+struct interfaces interfaces_find(bool spans_hosts)
 {
-    struct ifaddrs *all;
-    if (getifaddrs(&all))
-        fatal("cannot list this host's network interfaces: %s", strerror(errno));
+    struct ifaddrs *all = list_all();
     struct interfaces chosen = {0};
     if (strcasecmp(settings.interface, "auto") != 0) {
         chosen = collect(all, is_named);
@@ -181,8 +187,14 @@ struct interfaces interfaces_choose(bool spans_hosts)
             chosen.count = MIN(chosen.count, 1); /* one is enough */
         }
     }
-    if (chosen.count == 0)
-        refuse_setting(all);
     freeifaddrs(all);
+    return chosen;
+}
+
+struct interfaces interfaces_choose(bool spans_hosts)
+{
+    struct interfaces chosen = interfaces_find(spans_hosts);
+    if (chosen.count == 0)
+        refuse_setting(list_all());
     return chosen;
 }

@@ -20,8 +20,11 @@ struct interfaces {
     struct interface *each; /* the caller's to free */
 };
 
-/* The addresses to offer to peers: at least one, or the job ends with a message. Each interface's
+/* The addresses to offer to peers. Each interface's
  * first address of a family comes before any further ones, and then faster comes before slower. */
+struct interfaces interfaces_find(bool spans_hosts);
+
+/* The same, but the job ends with a message if there is none. */
 struct interfaces interfaces_choose(bool spans_hosts);
 
 /* The name that this host gives itself, for messages. */

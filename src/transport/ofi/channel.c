@@ -39,13 +39,31 @@ void ofi_channel_open(struct endpoint *peer)
     *channel = (struct ofi_channel){
         .peer = peer, .id = process_id_of(peer->process), .life = ++lives, .moved = true};
     memcpy(channel->key, process_secret(peer->process), sizeof channel->key);
-    const char *name = network_address_of(peer->process)->fabric.name;
-    if (fi_av_insert(fabric.addresses, name, 1, &channel->address, 0, NULL) != 1)
-        fatal("libfabric's provider %s refuses the address of %s", fabric_choice.address.provider,
-              process_name(peer->process));
+    const struct fabric_address *address = &network_address_of(peer->process)->fabric;
+    channel->name = memory_copy_of(address->name, address->bytes);
     list_append(&channels, &channel->link);
     peer->state = ENDPOINT_OPEN;
     watch(channel);
+}
+
+static bool has_met(const struct ofi_channel *channel)
+{
+    return channel->needed || channel->peer_life;
+}
+
+/* Diagnosis asks after ranks that may well have exited, and psm3 blocks on the address of one that
+ * has. So a lifeline finds that out first. */
+bool ofi_channel_resolve(struct ofi_channel *channel)
+{
+    if (!has_met(channel) && !tcp_is_connected(channel->peer->process)) {
+        tcp_watch(channel->peer->process, LOSS_FAREWELL);
+        return false;
+    }
+    if (fi_av_insert(fabric.addresses, channel->name, 1, &channel->address, 0, NULL) != 1)
+        ofi_channel_fail(channel, "take the address of", FI_EADDRNOTAVAIL);
+    free(channel->name);
+    channel->name = NULL;
+    return true;
 }
 
 void ofi_channel_close(struct endpoint *peer)
@@ -55,7 +73,8 @@ void ofi_channel_close(struct endpoint *peer)
                               table_get(&watched_on_host, host_of(channel)) == channel;
     if (had_hosts_lifeline)
         table_remove(&watched_on_host, host_of(channel));
-    channel->gone |= loss_forget(peer->process) || peer->state == ENDPOINT_FAILED;
+    channel->gone |=
+        loss_forget(peer->process) || peer->state == ENDPOINT_FAILED || !has_met(channel);
     channel->peer = NULL;
     packets_close(channel);
     tcp_unwatch(peer->process);
@@ -112,6 +131,7 @@ void ofi_channels_check(int64_t now)
             channel->gone |= now - channel->moved_at >= settings.link_timeout;
         } else {
             list_remove(&channels, link);
+            free(channel->name);
             free(channel);
         }
     }
@@ -121,7 +141,7 @@ bool ofi_channels_busy(void)
 {
     LIST_EACH (link, &channels) {
         const struct ofi_channel *channel = CONTAINER_OF(link, struct ofi_channel, link);
-        if (!channel->gone && is_busy(channel))
+        if (!channel->gone && has_met(channel) && is_busy(channel))
             return true;
     }
     return false;
@@ -131,7 +151,7 @@ void ofi_channels_take_leave(void)
 {
     LIST_EACH (link, &channels) {
         struct ofi_channel *channel = CONTAINER_OF(link, struct ofi_channel, link);
-        if (channel->peer)
+        if (channel->peer && (has_met(channel) || !channel->name))
             packet_send_farewell(channel);
     }
 }

@@ -13,6 +13,7 @@
 
 struct ofi_channel {
     struct endpoint *peer; /* NULL once it has ended */
+    char *name;            /* of its endpoint on the fabric; NULL once that has become `address` */
     fi_addr_t address;
     struct process_id id;
     uint8_t key[SIPHASH_KEY_BYTES]; /* proves our packets to the peer */
@@ -37,6 +38,9 @@ struct ofi_channel {
 
 void ofi_channel_open(struct endpoint *peer);
 void ofi_channel_close(struct endpoint *peer);
+
+/* For a channel that still has a `name`. False to try again later. */
+COLD bool ofi_channel_resolve(struct ofi_channel *channel);
 
 /* An operation toward this peer has failed. */
 COLD void ofi_channel_fail(struct ofi_channel *channel, const char *operation, int error);

@@ -108,8 +108,8 @@ static void prefer_nearest(struct offers *offers, int turn)
 struct offers offers_gather(const struct fabric_wish *wish)
 {
     struct offers offers = {.list = ask_libfabric(wish->spans_hosts),
-                            .external = interfaces_choose(true),
-                            .allowed = interfaces_choose(wish->spans_hosts)};
+                            .external = interfaces_find(true),
+                            .allowed = interfaces_find(wish->spans_hosts)};
     for (struct fi_info *info = offers.list; info; info = info->next) {
         struct offer offer = {.info = info, .position = offers.count};
         classify(&offer);

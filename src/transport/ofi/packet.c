@@ -64,6 +64,10 @@ static bool post_send(struct packet *packet, uint64_t sequence)
     struct ofi_channel *channel = packet->channel;
     if (packets.in_flight >= OPERATIONS_LIMIT && !channel->gone)
         return false;
+    if (unlikely(channel->name) && !channel->gone && !ofi_channel_resolve(channel)) {
+        packets.refused = true;
+        return false;
+    }
     packet->header = (struct packet_header){.job = boot_job_id(),
                                             .from = job.rank,
                                             .to = (int32_t)channel->id.rank,

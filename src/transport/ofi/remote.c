@@ -155,6 +155,8 @@ static enum transport_result copy_begin(struct endpoint *peer, bool writes, cons
                                  .remote = {remote->address + offset, remote->key},
                                  .left = bytes};
     channel->needed = true;
+    if (unlikely(channel->name))
+        ofi_channel_resolve(channel);
     if (list_empty(&channel->copies))
         list_append(&waiting, &channel->copies_link);
     list_append(&channel->copies, &copy->link);

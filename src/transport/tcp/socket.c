@@ -13,6 +13,7 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #ifndef TCP_RTO_MAX_MS
@@ -28,11 +29,23 @@ static struct {
     int event_count;
 } sockets;
 
+/* The soft limit is kept low for programs that use select(), so it is raised only when it binds. */
+static bool raise_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur >= limit.rlim_max)
+        return false;
+    limit.rlim_cur = MIN(2 * limit.rlim_cur + 1, limit.rlim_max);
+    return setrlimit(RLIMIT_NOFILE, &limit) == 0;
+}
+
 /* After a call that makes a descriptor has failed: whether to try it again. */
 static bool made_room(void)
 {
     int error = errno;
     if ((error == EMFILE || error == ENFILE) && sockets.spare())
+        return true;
+    if (error == EMFILE && raise_limit())
         return true;
     descriptors_check(error);
     return false;

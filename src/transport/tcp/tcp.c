@@ -133,6 +133,12 @@ bool tcp_watch(int process, enum loss_kind if_refused)
     return dial_begin(channel_of(process), if_refused);
 }
 
+bool tcp_is_connected(int process)
+{
+    const struct tcp_channel *channel = channel_find(process);
+    return channel && channel->state == CHANNEL_OPEN;
+}
+
 void tcp_unwatch(int process)
 {
     struct tcp_channel *channel = channel_find(process);

@@ -12,6 +12,7 @@ void tcp_listen(bool spans_hosts);
 /* Connects to a process without sending to it, so that poll() notices if it leaves or its host is
  * lost. `if_refused` is what it means if it is gone already. Returns whether it began a call. */
 bool tcp_watch(int process, enum loss_kind if_refused);
+bool tcp_is_connected(int process);
 void tcp_unwatch(int process);
 
 /* Whether any endpoint uses this transport, as opposed to lifelines alone. */
