@@ -58,7 +58,7 @@ bool used[SENDS];
 
 typedef Holding {
     List sends;
-    byte offered = NOWHERE;
+    byte offered = NOWHERE, offered_tag; /* the receiver may have taken it, and reset its tag */
     bool declined, cancelling
 }
 Holding holding[SENDERS];
@@ -419,7 +419,7 @@ inline on_ask(sender)
     list_find(holding[sender].sends, m, fits(ANY, value, m));
     holding[sender].offered = m;
     if
-    :: m != NOWHERE -> to_receiver[sender] ! OFFER, m
+    :: m != NOWHERE -> holding[sender].offered_tag = tag_of[m]; to_receiver[sender] ! OFFER, m
     :: else ->
         to_receiver[sender] ! NONE,
             (holding[sender].sends.count > 0 -> tag_of[holding[sender].sends.at[0]] : ANY)
@@ -431,6 +431,7 @@ inline on_verdict(sender)
     m = holding[sender].offered;
     assert(m != NOWHERE);
     holding[sender].offered = NOWHERE;
+    holding[sender].offered_tag = 0;
     if
     :: kind == TAKE -> holding_remove(sender, m)
     :: else ->
@@ -480,7 +481,9 @@ inline send(sender, with_tag, has_credit)
 #ifdef BREAK_HOLD
             list_find(holding[sender].sends, other, true);
 #else
-            list_find(holding[sender].sends, other, tag_of[other] == with_tag);
+            list_find(holding[sender].sends, other,
+                      (other == holding[sender].offered -> holding[sender].offered_tag
+                                                         : tag_of[other]) == with_tag);
 #endif
             list_append(holding[sender].sends, m);
             if

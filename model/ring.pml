@@ -76,7 +76,7 @@ inline lane_leave()
     fi
 }
 
-active [SENDERS] proctype sender()
+active [SENDERS] proctype sending()
 {
     byte at, sent, in_lane, lanes_left = 1;
     bool has_lane;

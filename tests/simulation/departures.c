@@ -34,6 +34,7 @@ static void operation_start(int index)
                           sending ? record->rank : record->peer, index / 2};
     world_enter(record->rank);
     record->request = (!sending ? p2p_ireceive : index % 8 ? p2p_isend : p2p_issend)(&route, &data);
+    world_enter(record->rank);
 }
 
 static void operation_check(int index, enum endpoint_state state)
