@@ -21,6 +21,18 @@ static bool segment_extend(struct host_segment *segment, int host)
     return true;
 }
 
+/* If the host that a segment took in last turns out to have more ranks in a row than the others, it
+ * belongs to the next segment. Returns how many ranks go with it. */
+static int segment_give_back(struct host_segment *segment, int host)
+{
+    if (segment->ranks != segment->width * segment->hosts ||
+        host != segment->first_host + segment->hosts - 1)
+        return 0;
+    segment->hosts--;
+    segment->ranks -= segment->width;
+    return segment->width;
+}
+
 void host_map_append(struct host_map *map, int host)
 {
     int count = map->segment_count;
@@ -28,7 +40,9 @@ void host_map_append(struct host_map *map, int host)
         if ((count & (count - 1)) == 0)
             map->segments =
                 memory_resize(map->segments, (size_t)MAX(2 * count, 1) * sizeof *map->segments);
-        map->segments[map->segment_count++] = (struct host_segment){map->ranks, 1, host, 1, 1};
+        int width = 1 + (count ? segment_give_back(&map->segments[count - 1], host) : 0);
+        map->segments[map->segment_count++] =
+            (struct host_segment){map->ranks + 1 - width, width, host, 1, width};
     }
     map->ranks++;
     map->hosts = MAX(map->hosts, host + 1);

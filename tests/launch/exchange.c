@@ -36,10 +36,12 @@ static void check_peer(int rank, int round)
     EXPECT(mark == (local < 0 ? 0 : rank + 1));
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     boot_start();
     boot_set_active(true);
+    if (argc > 1 && strcmp(argv[1], "huge") == 0)
+        boot_publish("huge", (char[40000]){0}, 40000);
     struct stat memory;
     EXPECT(fstat(boot_host_memory(), &memory) == 0 && memory.st_size == 0);
     boot_exchange();

@@ -8,10 +8,11 @@ import os
 import random
 import signal
 import sys
+import tempfile
 import time
 import unittest
 
-from jobs import ACTOR, EXCHANGE, MPIEXEC, Job, JobTest, mpiexec
+from jobs import ACTOR, EXCHANGE, MPIEXEC, SESSION, Job, JobTest, mpiexec, run
 
 CLOSE_DESCRIPTORS = [sys.executable, "-Sc", "import subprocess, sys; subprocess.run(sys.argv[1:])"]
 
@@ -49,6 +50,16 @@ class Ranks(JobTest):
     def test_a_death_behind_a_script_that_goes_on(self):
         job = mpiexec("-n", 3, "sh", "-c", '"$@"; sleep 100', "-", ACTOR, "exit", 0)
         self.fails(job, 1, "rank 2 .* died without calling MPI_Finalize")
+
+    def test_opening_a_session_waits_for_nobody(self):
+        with tempfile.TemporaryDirectory() as folder:
+            self.works(mpiexec("-n", 3, "--transport", "tcp", SESSION, "local", f"{folder}/a"), 3)
+
+    def test_one_of_many_never_runs_alone(self):
+        for name, value in ("OMPI_COMM_WORLD_SIZE", "4"), ("PMI_SIZE", "2"), ("ALPS_APP_PE", "1"):
+            self.fails(run(ACTOR, "work", env={name: value}), 1, f"{name} is {value}, so this")
+            self.works(mpiexec("-n", 1, ACTOR, "work", env={name: value}), 1)
+        self.works(run(ACTOR, "work", env={"PMI_SIZE": "1", "PMI_RANK": "0"}), 1)
 
     def test_a_time_limit(self):
         self.fails(mpiexec("sleep", 100, env={"MPIEXEC_TIMEOUT": "0.1"}), 124, "MPIEXEC_TIMEOUT")

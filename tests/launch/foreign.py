@@ -4,10 +4,11 @@ import os
 import shutil
 import signal
 import sys
+import tempfile
 import unittest
 from pathlib import Path
 
-from jobs import ACTOR, EXCHANGE, SANITIZED, Job, JobTest, mpiexec, run
+from jobs import ACTOR, EXCHANGE, MPIEXEC, SANITIZED, SESSION, Job, JobTest, mpiexec, run
 
 LAUNCHERS = {
     "hydra": ["mpiexec.hydra"],
@@ -30,6 +31,34 @@ class Foreign(JobTest):
 
     def test_work(self):
         self.works(self.start(ACTOR, "work").finish(), 3)
+
+    def test_sessions_and_endings(self):
+        for part in "local", "exit", "again":
+            with self.subTest(part), tempfile.TemporaryDirectory() as folder:
+                self.works(self.start(SESSION, part, f"{folder}/opened").finish(), 3)
+
+    def test_the_launchers_map_is_checked(self):
+        if self.name != "hydra" or run("unshare", "-n", "true").returncode:
+            self.skipTest("needs Hydra and namespaces")
+        script = '[ "$PMI_RANK" = $1 ] && exec unshare -n "$0"; exec "$0"'
+        for apart, last in ("none", "host 0/1 local 11/12"), (4, "host 0/2 local 10/11"):
+            job = run("mpiexec.hydra", "-n", 12, "sh", "-c", script, EXCHANGE, apart)
+            self.assertIn(f"rank 11/12 app 0 {last}", self.lines(job))
+
+    def test_the_launchers_own_libpmix_is_found(self):
+        if self.name != "prterun" or SANITIZED or run("unshare", "-m", "true").returncode:
+            self.skipTest("needs prterun and namespaces")
+        script = """grep -q ' /usr/lib/.*libpmix' /proc/$PPID/maps && exec "$@"
+            for file in $(/sbin/ldconfig -p | sed -n 's/.*libpmix.so.2 .*=> //p'); do
+                mount --bind /dev/null $file
+            done
+            exec "$@"
+        """
+        self.works(self.start("unshare", "-m", "sh", "-c", script, "-", ACTOR, "work").finish(), 3)
+
+    def test_mpiexec_inside_a_rank_starts_a_job_of_its_own(self):
+        job = run(*LAUNCHERS[self.name], "-n", 1, MPIEXEC, "-n", 2, ACTOR, "work")
+        self.assertEqual(sorted(job.out.splitlines()), ["done 0/2", "done 1/2"])
 
     def test_another_network_namespace_is_another_host(self):
         if self.name not in ("hydra", "pmi2") or run("unshare", "-n", "true").returncode:
@@ -77,7 +106,7 @@ class Foreign(JobTest):
                 "--launcher",
                 LAUNCHERS[self.name][0],
                 "--hosts",
-                "localhost:3",
+                f"{os.uname().nodename}:3",
                 "--bulk=direct",
             ]
             flags += ["--bind-to", "core", "-wdir", "/", "-x", "A=a", "-env", "B", "b"]

@@ -10,8 +10,9 @@ from pathlib import Path
 
 BIN = Path(os.environ["WEIR_PREFIX"]) / "bin"
 MPIEXEC, WEIR = str(BIN / "mpiexec"), str(BIN / "weir")
-ACTOR, EXCHANGE, DENY = (
-    str(Path(os.environ["TEST_PROGRAMS"]) / name) for name in ("actor", "exchange", "deny")
+ACTOR, EXCHANGE, DENY, SESSION = (
+    str(Path(os.environ["TEST_PROGRAMS"]) / name)
+    for name in ("actor", "exchange", "deny", "session")
 )
 SANITIZED = b"san.so" in Path(ACTOR).read_bytes() or b"__asan" in Path(ACTOR).read_bytes()
 

@@ -3,7 +3,7 @@
 import shutil
 import unittest
 
-from jobs import ACTOR, DENY, MPIEXEC, SANITIZED, JobTest, run
+from jobs import ACTOR, DENY, EXCHANGE, MPIEXEC, SANITIZED, JobTest, run
 
 JOB = [MPIEXEC, "-n", 4, ACTOR, "work"]
 
@@ -39,6 +39,9 @@ class Limits(JobTest):
         self.fails(after("ulimit -n 16", *JOB), 1, "4 ranks need 28 open files.*the limit is 16")
         for limit in 28, 32:
             self.works_or_names(after(f"ulimit -n {limit}", *JOB), "ulimit -n")
+
+    def test_an_address_that_is_too_large(self):
+        self.fails(run(EXCHANGE, "huge"), 1, "40000 bytes, but a rank can publish 4088 in all")
 
     def test_ranks_keep_the_limit_that_the_user_set(self):
         job = after("ulimit -Sn 30", MPIEXEC, "-n", 20, "sh", "-c", "ulimit -n")

@@ -4,9 +4,11 @@ import os
 import pty
 import subprocess
 import sys
+import tempfile
 import unittest
+from pathlib import Path
 
-from jobs import MPIEXEC, Job, JobTest, mpiexec, run
+from jobs import MPIEXEC, SANITIZED, Job, JobTest, mpiexec, run
 
 RANKS = [MPIEXEC, "-n", 3]
 
@@ -65,6 +67,50 @@ class Streams(JobTest):
     def test_output_of_a_filter_that_outlives_its_rank(self):
         job = mpiexec("bash", "-c", "exec > >(sleep 0.1; cat); echo kept")
         self.assertEqual(self.lines(job), ["kept"])
+
+    def test_a_background_child_may_finish_writing(self):
+        with tempfile.TemporaryDirectory() as folder:
+            script = "for i in $(seq 15); do echo $i; sleep 0.1; done"
+            job = mpiexec("sh", "-c", f"({script}) & ({script}) >file 2>&1 &", cwd=folder)
+            self.assertEqual((len(self.lines(job)), job.err), (15, ""))
+            self.assertEqual((Path(folder) / "file").read_text(), job.out)
+
+    def test_a_background_child_is_never_killed_in_silence(self):
+        self.fails(mpiexec("sh", "-c", "sleep 100 >&- 2>&- &"), 0, r"left \w+ .*idle.*killed")
+        job = mpiexec("--timeout", 0.5, "sh", "-c", "while echo; do sleep 0.05; done &")
+        self.fails(job, 124, "--timeout")
+
+    @unittest.skipIf(SANITIZED, "sanitizers keep freed memory")
+    def test_memory_when_ranks_flood_behind_an_unfinished_line(self):
+        script = """cd "$0"
+            case $WEIR_RANK in
+            0) printf prompt; until [ $(ls | wc -l) = 8 ]; do sleep 0.05; done
+               grep VmHWM /proc/$PPID/status >&2;;
+            *) sleep 0.4; yes a line of output | head -c 20000000; touch $WEIR_RANK;;
+            esac"""
+        with tempfile.TemporaryDirectory() as folder:
+            job = mpiexec("-n", 9, "-l", "sh", "-c", script, folder, stdout=subprocess.DEVNULL)
+        self.assertLess(int(job.err.split()[2]), 64 * 1024, job.err)
+
+    def test_files_prefixes_and_statuses(self):
+        script = ["sh", "-c", "echo out; echo err >&2"]
+        with tempfile.TemporaryDirectory() as folder:
+            flags = ["-outfile-pattern", "logs/o.%r", "-errfile-pattern", "all", "-l"]
+            self.assertEqual(self.lines(run(*RANKS, *flags, *script, cwd=folder)), [])
+            self.assertEqual((Path(folder) / "logs/o.2").read_text(), "[2] out\n")
+            lines = sorted((Path(folder) / "all").read_text().splitlines())
+            self.assertEqual(lines, ["[0] err", "[1] err", "[2] err"])
+        self.fails(mpiexec("-outfile-pattern", "/dev/null/o", *script), 1, "Not a directory")
+        job = mpiexec("--timestamp-output", "--merge-stderr-to-stdout", *script)
+        self.assertRegex(job.out, r"\A[\d:.]{12} out\n[\d:.]{12} err\n\Z")
+        job = mpiexec("-print-all-exitcodes", "true")
+        self.fails(job, 0, r"rank 0 on \S+ ended with status 0")
+
+    def test_input_for_another_rank_or_none(self):
+        for reader, counts in (2, [0, 0, 5]), ("none", [0, 0, 0]), ("all", [5, 5, 5]):
+            job = Job(*RANKS, "--stdin", reader, "-l", "wc", "-c", stdin=subprocess.PIPE)
+            expected = [f"[{rank}] {count}" for rank, count in enumerate(counts)]
+            self.assertEqual(self.lines(job.finish("12345")), expected)
 
     def test_a_reader_that_leaves_ends_the_job(self):
         job = run("sh", "-c", '"$@" | head -1', "-", *RANKS, "yes")
