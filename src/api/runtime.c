@@ -106,6 +106,7 @@ static void runtime_activate(void)
     if (first) {
         runtime_note_members(1);
         comm_start();
+        coll_start();
         diagnose_start();
         errhandler_before_abort = last_words;
     }

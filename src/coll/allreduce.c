@@ -1,6 +1,6 @@
 /* Reduction to all ranks, and the barrier, which is that of nothing. Where several ranks work out
  * the same result they combine the same operands in the same order, so they get the same bits. */
-#include "coll/fold.h"
+#include "coll/node/levels.h"
 
 /* Every rank sends its vector to every other. */
 static void allreduce_flat(struct schedule *schedule, const struct team *team,
@@ -147,16 +147,21 @@ static void allreduce_within(struct schedule *schedule, const struct team *team,
     }
 }
 
-void plan_allreduce(struct schedule *schedule, const struct team *team, struct operands operands)
+static void allreduce_by_host(struct schedule *schedule, const struct team *team,
+                              struct operands operands)
 {
-    if (!operands_go_by_host(schedule, team)) {
-        allreduce_within(schedule, team, operands);
-        return;
-    }
     struct levels levels = team_levels(team, 0);
     plan_reduce(schedule, &levels.host, 0, operands);
     operands.input = operands.output;
     if (levels.leading)
         allreduce_within(schedule, &levels.leaders, operands);
     plan_bcast(schedule, &levels.host, 0, operand_data(schedule, operands.output, operands.count));
+}
+
+void plan_allreduce(struct schedule *schedule, const struct team *team, struct operands operands)
+{
+    if (operands_go_by_host(schedule, team))
+        allreduce_by_host(schedule, team, operands);
+    else if (!node_reduce(schedule, team, ROOT_EVERYONE, operands))
+        allreduce_within(schedule, team, operands);
 }

@@ -1,5 +1,5 @@
 /* Broadcast down a tree, in segments where ranks pass the data on. */
-#include "coll/algorithms.h"
+#include "coll/node/levels.h"
 #include "coll/tree.h"
 
 static void send_to_children(struct schedule *schedule, const struct team *team,
@@ -52,14 +52,20 @@ static void bcast_down_tree(struct schedule *schedule, const struct team *team, 
     }
 }
 
-void plan_bcast(struct schedule *schedule, const struct team *team, int root, struct data data)
+static void bcast_by_host(struct schedule *schedule, const struct team *team, int root,
+                          struct data data)
 {
-    if (likely(!team->hosts)) {
-        bcast_down_tree(schedule, team, root, data);
-        return;
-    }
     struct levels levels = team_levels(team, root);
     if (levels.leading)
         bcast_down_tree(schedule, &levels.leaders, levels.root, data);
-    bcast_down_tree(schedule, &levels.host, levels.leader, data);
+    if (!node_bcast(schedule, &levels.host, levels.leader, data))
+        bcast_down_tree(schedule, &levels.host, levels.leader, data);
+}
+
+void plan_bcast(struct schedule *schedule, const struct team *team, int root, struct data data)
+{
+    if (unlikely(team->hosts))
+        bcast_by_host(schedule, team, root, data);
+    else if (!node_bcast(schedule, team, root, data))
+        bcast_down_tree(schedule, team, root, data);
 }

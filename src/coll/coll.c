@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "coll/collective.h"
+#include "coll/node/node.h"
 
 /* The library's own arguments are right, so a failure means that another rank is in another call.
  */
@@ -20,6 +21,11 @@ static struct blocks bytes_for_all(const void *base, int64_t bytes)
 static struct blocks bytes_for_each(const void *base, int64_t bytes)
 {
     return blocks_of_bytes(base, bytes, bytes);
+}
+
+void coll_start(void)
+{
+    node_start();
 }
 
 void coll_barrier(struct comm *comm)

@@ -4,6 +4,9 @@
 
 #include "comm/comm.h"
 
+/* Once, when MPI first starts. */
+void coll_start(void);
+
 void coll_barrier(struct comm *comm);
 void coll_bcast_bytes(void *buffer, int64_t bytes, int root, struct comm *comm);
 void coll_allgather_bytes(const void *mine, void *all, int64_t each, struct comm *comm);

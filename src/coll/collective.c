@@ -3,6 +3,7 @@
 #include "coll/algorithms.h"
 #include "coll/inputs.h"
 #include "coll/outputs.h"
+#include "coll/node/stage.h"
 #include "coll/recording.h"
 
 static struct operands operands_of(const struct collective *call)
@@ -14,6 +15,8 @@ static void plan_algorithm(struct schedule *schedule, const struct team *team,
                            const struct collective *call)
 {
     enum collective_kind kind = call->kind;
+    if (schedule->board && team->node && node_exchange(schedule, team, call))
+        return;
     if (kind >= COLLECTIVE_NEIGHBOR_ALLGATHER)
         plan_neighbourhood(schedule, team, call);
     else if (kind == COLLECTIVE_GATHER || kind == COLLECTIVE_GATHERV)
@@ -38,6 +41,16 @@ static void plan_algorithm(struct schedule *schedule, const struct team *team,
         plan_reduce_scatter(schedule, team, call);
 }
 
+/* Whether no rank can finish the call before all have entered it. */
+ALWAYS_INLINE bool synchronizes(const struct collective *call)
+{
+    enum collective_kind kind = call->kind;
+    if (kind == COLLECTIVE_ALLREDUCE || kind == COLLECTIVE_ALLGATHER ||
+        kind == COLLECTIVE_ALLTOALL || kind == COLLECTIVE_REDUCE_SCATTER_BLOCK)
+        return call->receive.count && call->receive.type->size;
+    return kind == COLLECTIVE_BARRIER;
+}
+
 ALWAYS_INLINE void plan(struct schedule *schedule, const struct collective *call, enum form form)
 {
     /* A check has to meet whatever the other ranks have started, in either form. */
@@ -53,6 +66,9 @@ ALWAYS_INLINE void plan(struct schedule *schedule, const struct collective *call
         if (form != FORM_BLOCKING)
             receive_outputs_watch(schedule, call);
     }
+    struct node *node = call->comm->collective->host.node;
+    if (node)
+        node_enter(node, schedule, form, team.tag, synchronizes(call));
     struct collective restated;
     if (form != FORM_BLOCKING) {
         restated = *call;
@@ -73,14 +89,19 @@ int collective_run(const struct collective *call)
     struct schedule schedule;
     schedule_init(&schedule, memory, sizeof memory);
     plan(&schedule, call, FORM_BLOCKING);
-    int error = unlikely(schedule.error) ? schedule_error(&schedule) : MPI_SUCCESS;
-    scratch_release(&schedule.scratch);
-    return error;
+    return schedule_close(&schedule);
+}
+
+static bool has_derived_types(const struct blocks *blocks)
+{
+    return blocks->type ? !blocks->type->predefined : blocks->irregular != NULL;
 }
 
 struct request *collective_record(const struct collective *call, enum form form)
 {
     struct recording *recording = recording_new(call->comm, form == FORM_PERSISTENT);
+    recording->has_derived_types =
+        has_derived_types(&call->send) || has_derived_types(&call->receive);
     plan(&recording->schedule, call, form);
     return recording_finish(recording);
 }

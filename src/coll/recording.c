@@ -1,10 +1,15 @@
 #include "coll/recording.h"
 
+#include "base/pool.h"
 #include "coll/inputs.h"
 #include "coll/outputs.h"
+#include "coll/node/stage.h"
 #include "comm/session.h"
 
 #include <stdlib.h>
+
+enum { RECORDINGS_KEPT = 32 };
+static struct pool recording_pool;
 
 static struct recording *recording_of(struct request *request)
 {
@@ -28,13 +33,20 @@ static void advance(struct task *task)
     struct schedule *schedule = &recording->schedule;
     schedule_end_round(schedule);
     while (recording->next_step < recording->step_count && !schedule->stopped) {
-        const struct step *step = &recording->steps[recording->next_step++];
-        if (step->kind != STEP_WAIT)
-            schedule_take_step(schedule, step);
-        else if (round_over(recording))
-            schedule_end_round(schedule);
-        else
+        const struct step *step = &recording->steps[recording->next_step];
+        if (step->kind == STEP_STAGE) {
+            recording->stage = step->stage;
+            if (!stage_resume(step->stage))
+                return;
+            recording->stage = NULL;
+        }
+        recording->next_step++;
+        if (step->kind == STEP_WAIT && !round_over(recording))
             return;
+        if (step->kind == STEP_WAIT)
+            schedule_end_round(schedule);
+        else if (step->kind != STEP_STAGE)
+            schedule_take_step(schedule, step);
     }
     if (unlikely(recording->outputs))
         receive_outputs_note(recording->outputs);
@@ -60,7 +72,16 @@ static int recording_start(struct request *request)
 
 static void recording_blocker(struct request *request, struct blocker *blocker)
 {
-    const struct schedule *schedule = &recording_of(request)->schedule;
+    const struct recording *recording = recording_of(request);
+    if (recording->stage) { /* the stage that is first in line on its board holds it up */
+        const struct node_board *board = recording->stage->stage->board;
+        recording = CONTAINER_OF(board->stages.first, struct recorded_stage, link)->recording;
+        if (recording->stage && !recording->join.task.posted) {
+            board_blocker(board, blocker);
+            return;
+        }
+    }
+    const struct schedule *schedule = &recording->schedule;
     for (int i = 0; i < schedule->pending_count; i++) {
         struct request *part = schedule->pending[i].request;
         if (!part->done) {
@@ -96,6 +117,9 @@ static void each_datatype(const struct recording *recording, void (*visit)(struc
         } else if (step->kind == STEP_COPY) {
             visit(step->copy.to.type);
             visit(step->copy.from.type);
+        } else if (step->kind == STEP_STAGE) {
+            visit(step->stage->types[0]);
+            visit(step->stage->types[1]);
         }
     }
 }
@@ -103,12 +127,17 @@ static void each_datatype(const struct recording *recording, void (*visit)(struc
 static void recording_destroy(struct request *request)
 {
     struct recording *recording = recording_of(request);
-    each_datatype(recording, datatype_release);
+    if (recording->has_derived_types)
+        each_datatype(recording, datatype_release);
     op_release(recording->schedule.op);
     scratch_release(&recording->schedule.scratch);
     comm_release(recording->comm);
-    free(recording->steps);
-    free(recording);
+    if (recording->steps != recording->first_steps)
+        free(recording->steps);
+    if (recording_pool.count < RECORDINGS_KEPT)
+        pool_give(&recording_pool, recording);
+    else
+        free(recording);
 }
 
 static const struct request_kind recording_kind = {
@@ -121,19 +150,23 @@ static const struct request_kind recording_kind = {
 
 struct recording *recording_new(struct comm *comm, bool persistent)
 {
-    struct recording *recording = memory_allocate(sizeof *recording);
+    struct recording *recording = pool_take(&recording_pool, sizeof *recording);
     request_init(&recording->request, &recording_kind);
     recording->request.persistent = persistent;
     recording->request.target = &comm->target;
     recording->join = (struct join){.task.run = advance};
     recording->comm = comm;
     comm_retain(comm);
+    recording->stage = NULL;
     recording->inputs = NULL;
     recording->outputs = NULL;
     recording->start.name = NULL;
-    recording->steps = NULL;
-    recording->step_count = recording->step_room = 0;
-    schedule_init(&recording->schedule, NULL, 0);
+    recording->steps = recording->first_steps;
+    recording->step_count = 0;
+    recording->step_room = COUNT_OF(recording->first_steps);
+    char *scratch =
+        recording->first_scratch + (-(uintptr_t)recording->first_scratch & (CACHE_LINE - 1));
+    schedule_init(&recording->schedule, scratch, sizeof recording->first_scratch - CACHE_LINE);
     recording->schedule.recording = true;
     recording->schedule.record = recording;
     return recording;
@@ -141,10 +174,12 @@ struct recording *recording_new(struct comm *comm, bool persistent)
 
 struct step *recording_add(struct recording *recording, int kind)
 {
-    if (recording->step_count == recording->step_room) {
-        recording->step_room = MAX(2 * recording->step_room, 8);
-        recording->steps =
-            memory_resize(recording->steps, (size_t)recording->step_room * sizeof(struct step));
+    if (unlikely(recording->step_count == recording->step_room)) {
+        size_t bytes = (size_t)recording->step_room * sizeof(struct step);
+        recording->steps = recording->steps == recording->first_steps
+                               ? memcpy(memory_allocate(2 * bytes), recording->steps, bytes)
+                               : memory_resize(recording->steps, 2 * bytes);
+        recording->step_room *= 2;
     }
     struct step *step = &recording->steps[recording->step_count++];
     step->kind = kind;
@@ -154,7 +189,8 @@ struct step *recording_add(struct recording *recording, int kind)
 struct request *recording_finish(struct recording *recording)
 {
     struct op *op = recording->schedule.op;
-    each_datatype(recording, datatype_retain);
+    if (recording->has_derived_types)
+        each_datatype(recording, datatype_retain);
     op_retain(op);
     recording->join.task.program_only =
         op && op->user_defined && !session_threads_multiple(recording->comm->group->session);

@@ -1,5 +1,5 @@
 /* Reduction to one rank: up a tree, or by shares. */
-#include "coll/fold.h"
+#include "coll/node/levels.h"
 #include "coll/tree.h"
 
 /* Two places for a partial result, so that one can be on its way while the next is made. */
@@ -117,18 +117,24 @@ static void reduce_within(struct schedule *schedule, const struct team *team, in
         reduce_up_tree(schedule, team, root, operands);
 }
 
-void plan_reduce(struct schedule *schedule, const struct team *team, int root,
-                 struct operands operands)
+static void reduce_by_host(struct schedule *schedule, const struct team *team, int root,
+                           struct operands operands)
 {
-    if (!operands_go_by_host(schedule, team)) {
-        reduce_within(schedule, team, root, operands);
-        return;
-    }
     struct levels levels = team_levels(team, root);
     if (levels.leading && team->rank != root)
         operands.output = operand_allocate(schedule, operands.count);
-    reduce_within(schedule, &levels.host, levels.leader, operands);
+    if (!node_reduce(schedule, &levels.host, levels.leader, operands))
+        reduce_within(schedule, &levels.host, levels.leader, operands);
     operands.input = operands.output;
     if (levels.leading)
         reduce_up_tree(schedule, &levels.leaders, levels.root, operands);
+}
+
+void plan_reduce(struct schedule *schedule, const struct team *team, int root,
+                 struct operands operands)
+{
+    if (operands_go_by_host(schedule, team))
+        reduce_by_host(schedule, team, root, operands);
+    else if (!node_reduce(schedule, team, root, operands))
+        reduce_within(schedule, team, root, operands);
 }

@@ -14,6 +14,8 @@
 #include "coll/tuning.h"
 #include "datatype/op.h"
 
+struct node_board;
+struct recorded_stage;
 struct schedule;
 
 /* Returns false to skip the rest of the schedule. */
@@ -25,7 +27,15 @@ struct step_message {
 };
 
 struct step {
-    enum { STEP_SEND, STEP_RECEIVE, STEP_WAIT, STEP_COPY, STEP_COMBINE, STEP_HOOK } kind;
+    enum {
+        STEP_SEND,
+        STEP_RECEIVE,
+        STEP_WAIT,
+        STEP_COPY,
+        STEP_COMBINE,
+        STEP_HOOK,
+        STEP_STAGE
+    } kind;
     union {
         struct step_message message;
         struct {
@@ -40,6 +50,7 @@ struct step {
             schedule_hook *run;
             void *argument;
         } hook;
+        struct recorded_stage *stage;
     };
 };
 
@@ -59,9 +70,11 @@ struct schedule {
     bool exact;    /* a message that is too short is an error too */
     bool has_lazy; /* `lazy` is a receive that schedule_wait() will make, without a request */
     int error;
-    char *words;           /* of `error` */
-    struct op *op;         /* of a reduction */
-    struct datatype *type; /* of its operands */
+    char *words;              /* of `error` */
+    struct op *op;            /* of a reduction */
+    struct datatype *type;    /* of its operands */
+    struct node_board *board; /* NULL unless stages may run on it */
+    uint64_t round;           /* the first of the next stage */
     struct scratch scratch;
     int pending_count, pending_room;
     struct pending *pending;
@@ -77,6 +90,7 @@ static inline void schedule_init(struct schedule *schedule, void *memory, int64_
     schedule->exact = schedule->has_lazy = false;
     schedule->error = MPI_SUCCESS;
     schedule->words = NULL;
+    schedule->board = NULL;
     schedule->scratch = (struct scratch){.next = memory, .room = bytes};
     schedule->pending_count = 0;
     schedule->pending_room = PENDING_INLINE;
@@ -107,7 +121,7 @@ static inline void *schedule_scratch(struct schedule *schedule, int64_t bytes)
 
 /* Taking steps, for whoever runs a schedule. */
 
-/* Any step but STEP_WAIT. */
+/* Any step but STEP_WAIT and STEP_STAGE. */
 void schedule_take_step(struct schedule *schedule, const struct step *step);
 
 /* Frees the round's requests, which are all done, and notes their errors. */
@@ -118,6 +132,14 @@ COLD void schedule_fail(struct schedule *schedule, int error);
 
 /* The kept error, with its words recorded on this thread. */
 COLD int schedule_error(const struct schedule *schedule);
+
+/* Ends a schedule whose steps were taken as they were stated, and returns its error. */
+static inline int schedule_close(struct schedule *schedule)
+{
+    int error = unlikely(schedule->error) ? schedule_error(schedule) : MPI_SUCCESS;
+    scratch_release(&schedule->scratch);
+    return error;
+}
 
 /* The error of a receive that failed with `error`, or that got fewer bytes than `expected`. */
 COLD int schedule_refuse_length(int source, int64_t expected, const struct request *outcome,

@@ -1,126 +1,88 @@
 #include "coll/short.h"
 
-#include "coll/schedule.h"
+#include "coll/node/stage.h"
 
-_Static_assert(SHORT_BYTES *FEW_RANKS <= MIN(SHARES_FEW_BYTES, SHARES_ROOTED_BYTES) &&
-                   SHORT_BYTES <= SHARES_PAIR_BYTES,
-               "the schedules must use one round wherever the short path may");
-
-typedef char landing[SHORT_BYTES];
-
-ALWAYS_INLINE int receive_from(struct comm *comm, int tag, int peer, void *to, int64_t bytes)
-{
-    struct route route = comm_route_from(comm, CONTEXT_COLLECTIVE, peer, tag);
-    struct data data = data_of_bytes(to, bytes);
-    struct request outcome;
-    int error = p2p_receive(&route, &data, &outcome);
-    if (unlikely(error != MPI_SUCCESS || outcome.bytes != bytes))
-        return schedule_refuse_length(peer, bytes, &outcome, error);
-    return MPI_SUCCESS;
-}
-
-ALWAYS_INLINE int receive_from_others(struct comm *comm, int tag, landing *landings, int64_t bytes)
-{
-    int error = MPI_SUCCESS;
-    for (int peer = 0; peer < comm->size; peer++) {
-        if (peer == comm->rank)
-            continue;
-        int outcome = receive_from(comm, tag, peer, landings ? landings[peer] : NULL, bytes);
-        if (unlikely(outcome != MPI_SUCCESS))
-            error = outcome;
-    }
-    return error;
-}
-
-/* The sends that could not go at once. */
-struct delayed {
-    int count;
-    struct request *requests[FEW_RANKS];
+struct short_call {
+    _Alignas(CACHE_LINE) char memory[SCRATCH_STACK_BYTES];
+    struct schedule schedule;
 };
 
-ALWAYS_INLINE void send_to_others(struct comm *comm, int tag, const void *from, int64_t bytes,
-                                  struct delayed *delayed)
+/* A communicator runs one blocking collective at a time, so this may use its team uncopied. */
+ALWAYS_INLINE const struct team *short_begin(struct short_call *call, struct comm *comm,
+                                             bool synchronizes)
 {
-    struct data data = data_of_bytes(from, bytes);
-    delayed->count = 0;
-    for (int peer = 0; peer < comm->size; peer++) {
-        if (peer == comm->rank)
-            continue;
-        struct route route = comm_route_to(comm, CONTEXT_COLLECTIVE, peer, tag);
-        if (unlikely(!p2p_try_send(&route, &data)))
-            delayed->requests[delayed->count++] = p2p_isend(&route, &data);
-    }
+    struct collective_state *state = team_state(comm);
+    state->everyone.tag = team_next_tag(comm, FORM_BLOCKING);
+    schedule_init(&call->schedule, call->memory, sizeof call->memory);
+    call->schedule.exact = true;
+    if (likely(state->host.node))
+        node_enter(state->host.node, &call->schedule, FORM_BLOCKING, state->everyone.tag,
+                   synchronizes);
+    return &state->everyone;
 }
 
-ALWAYS_INLINE void delayed_finish(const struct delayed *delayed)
+static OUT_OF_LINE int reduce_by_schedule(struct short_reduction reduction, int root,
+                                          struct comm *comm)
 {
-    for (int i = 0; i < delayed->count; i++) {
-        request_wait(delayed->requests[i]);
-        p2p_free(delayed->requests[i]);
-    }
+    struct short_call call;
+    const struct team *team = short_begin(&call, comm, root == ROOT_EVERYONE);
+    call.schedule.op = reduction.op;
+    call.schedule.type = reduction.op ? reduction.type : datatype_predefined(MPI_BYTE);
+    call.schedule.signals = !reduction.op;
+    if (root == ROOT_EVERYONE)
+        plan_allreduce(&call.schedule, team, reduction.operands);
+    else
+        plan_reduce(&call.schedule, team, root, reduction.operands);
+    return schedule_close(&call.schedule);
 }
 
-ALWAYS_INLINE int swap_with_others(struct comm *comm, const void *own, landing *landings,
-                                   int64_t bytes)
+ALWAYS_INLINE int reduce_to(const struct short_reduction *reduction, int root, struct comm *comm)
 {
-    int tag = team_next_tag(comm, FORM_BLOCKING);
-    struct delayed delayed;
-    send_to_others(comm, tag, own, bytes, &delayed);
-    int error = receive_from_others(comm, tag, landings, bytes);
-    delayed_finish(&delayed);
-    return error;
-}
-
-/* From the right, as fold_combine() does. */
-ALWAYS_INLINE void combine_all(const struct short_reduction *reduction, const struct comm *comm,
-                               landing *landings)
-{
-    int last = comm->size - 1;
-    const void *right = last == comm->rank ? reduction->input : landings[last];
-    for (int rank = last - 1; rank >= 0; rank--) {
-        void *out = rank == 0 ? reduction->output : landings[last];
-        op_combine(reduction->op, rank == comm->rank ? reduction->input : landings[rank], right,
-                   out, reduction->count, reduction->type);
-        right = out;
-    }
+    const struct operands *operands = &reduction->operands;
+    int64_t bytes = operands->count ? operands->count * reduction->type->size : 0;
+    struct node *node =
+        node_for_one_step(comm, root == ROOT_EVERYONE ? NODE_ALLREDUCE : NODE_REDUCE, bytes);
+    if (unlikely(!node))
+        return reduce_by_schedule(*reduction, root, comm);
+    return node_combine_at_once(node, root, (struct reducer){reduction->op, reduction->type},
+                                operands->input, operands->output, bytes);
 }
 
 int short_barrier(struct comm *comm)
 {
-    return swap_with_others(comm, NULL, NULL, 0);
+    return reduce_to(&(struct short_reduction){0}, ROOT_EVERYONE, comm);
+}
+
+static OUT_OF_LINE int bcast_by_schedule(void *buffer, int64_t bytes, int root, struct comm *comm)
+{
+    struct short_call call;
+    const struct team *team = short_begin(&call, comm, false);
+    plan_bcast(&call.schedule, team, root, data_of_bytes(buffer, bytes));
+    return schedule_close(&call.schedule);
 }
 
 int short_bcast(void *buffer, int64_t bytes, int root, struct comm *comm)
 {
-    int tag = team_next_tag(comm, FORM_BLOCKING);
-    if (root != comm->rank)
-        return receive_from(comm, tag, root, buffer, bytes);
-    struct delayed delayed;
-    send_to_others(comm, tag, buffer, bytes, &delayed);
-    delayed_finish(&delayed);
-    return MPI_SUCCESS;
+    struct node *node = node_for_one_step(comm, NODE_BCAST, bytes);
+    return likely(node) ? node_spread_at_once(node, root, buffer, bytes)
+                        : bcast_by_schedule(buffer, bytes, root, comm);
+}
+
+SHORT_PATH bool short_exchange(enum collective_kind kind, const void *send, void *receive,
+                               int64_t bytes, int root, struct comm *comm, int *error)
+{
+    struct node *node = node_for_one_step(comm, node_work_of(kind), bytes);
+    if (node)
+        *error = node_exchange_at_once(node, kind, root, send, receive, bytes);
+    return node;
 }
 
 int short_reduce(const struct short_reduction *reduction, int root, struct comm *comm)
 {
-    int tag = team_next_tag(comm, FORM_BLOCKING);
-    struct data own = data_of_bytes(reduction->input, reduction->count * reduction->type->size);
-    if (root != comm->rank) {
-        struct route route = comm_route_to(comm, CONTEXT_COLLECTIVE, root, tag);
-        p2p_send(&route, &own);
-        return MPI_SUCCESS;
-    }
-    _Alignas(CACHE_LINE) landing landings[FEW_RANKS];
-    TRY(receive_from_others(comm, tag, landings, own.bytes));
-    combine_all(reduction, comm, landings);
-    return MPI_SUCCESS;
+    return reduce_to(reduction, root, comm);
 }
 
 int short_allreduce(const struct short_reduction *reduction, struct comm *comm)
 {
-    _Alignas(CACHE_LINE) landing landings[FEW_RANKS];
-    TRY(swap_with_others(comm, reduction->input, landings,
-                         reduction->count * reduction->type->size));
-    combine_all(reduction, comm, landings);
-    return MPI_SUCCESS;
+    return reduce_to(reduction, ROOT_EVERYONE, comm);
 }

@@ -1,27 +1,29 @@
-/* The short path of a small blocking collective among few ranks, where even stating a schedule
- * would cost as much as the message. It sends the same messages and combines in the same order as
- * the schedules do, so each rank may decide for itself whether to take it. */
+/* The way in for the commonest blocking collectives: those of an intracommunicator, on a dense
+ * predefined type, with a predefined operation and without WEIR_CHECK. It only skips describing the
+ * call. The algorithms are the same, so each rank may decide for itself whether to come this way.
+ */
 #pragma once
 
-#include "coll/team.h"
-#include "coll/tuning.h"
-#include "datatype/op.h"
+#include "coll/algorithms.h"
 
 static inline bool short_path_open(const struct comm *comm)
 {
-    return comm->collective && comm->collective->flat && !settings.check;
+    return !comm->inter && !settings.check;
 }
 
-/* At most SHORT_BYTES of a dense, predefined type, under a predefined operation. */
 struct short_reduction {
-    const void *input;
-    void *output;
-    int64_t count;
+    struct operands operands;
     struct datatype *type;
-    const struct op *op;
+    struct op *op;
 };
 
+/* None of these takes an empty buffer. */
 int short_barrier(struct comm *comm);
 int short_bcast(void *buffer, int64_t bytes, int root, struct comm *comm);
 int short_reduce(const struct short_reduction *reduction, int root, struct comm *comm);
 int short_allreduce(const struct short_reduction *reduction, struct comm *comm);
+
+/* A gather, scatter, allgather or all-to-all, not in place, whose blocks all have `bytes`. Returns
+ * false, having done nothing, unless it is one step on a board. */
+bool short_exchange(enum collective_kind kind, const void *send, void *receive, int64_t bytes,
+                    int root, struct comm *comm, int *error);

@@ -1,9 +1,8 @@
 #include "coll/team.h"
 
-#include "base/settings.h"
 #include "boot/boot.h"
-#include "coll/scratch.h"
-#include "coll/tuning.h"
+#include "coll/node/node.h"
+#include "transport/host_memory.h"
 
 #include <stdlib.h>
 
@@ -11,6 +10,7 @@ static int64_t states_alive;
 
 static void state_free(struct collective_state *state)
 {
+    node_free(state->host.node);
     free(state);
     if (--states_alive == 0)
         scratch_flush();
@@ -18,8 +18,7 @@ static void state_free(struct collective_state *state)
 
 static struct team team_of(struct comm *comm, int size, int rank, bool one_host)
 {
-    bool shared_memory =
-        one_host && settings.transport != TRANSPORT_TCP && settings.transport != TRANSPORT_OFI;
+    bool shared_memory = one_host && host_memory_wanted();
     return (struct team){.comm = comm,
                          .size = size,
                          .rank = rank,
@@ -34,9 +33,16 @@ void team_survey(struct comm *comm)
     struct collective_state *state = memory_zeroed(1, sizeof *state);
     struct placement *hosts = comm->inter ? NULL : group_placement(comm->group);
     state->everyone = team_of(comm, comm->remote->size, comm->rank, hosts && hosts->count == 1);
-    if (hosts && hosts->count > 1 && hosts->largest > 1)
+    state->host = state->everyone;
+    if (hosts && hosts->count > 1 && hosts->largest > 1) {
         state->everyone.hosts = hosts;
-    state->flat = state->everyone.few && !state->everyone.hosts && !comm->inter && comm->size > 1;
+        state->host = team_of(comm, placement_seats(hosts, hosts->here), hosts->seat, true);
+        state->host.members = &hosts->order;
+        state->host.offset = placement_first(hosts, hosts->here);
+    }
+    state->host.node = node_new(&state->host);
+    if (!state->everyone.hosts)
+        state->everyone.node = state->host.node;
     comm->collective = state;
     comm->collective_free = state_free;
     states_alive++;
@@ -49,13 +55,11 @@ struct levels team_levels(const struct team *team, int root)
         return (struct levels){.host = *team, .leader = root, .leading = team->rank == root};
     int root_place = rank_map_find(&hosts->order, root);
     struct levels levels = {
-        .host = team_of(team->comm, placement_seats(hosts, hosts->here), hosts->seat, true),
+        .host = team->comm->collective->host,
         .leaders = team_of(team->comm, hosts->count, hosts->here, false),
         .root = rank_map_floor(&hosts->first, root_place),
     };
     levels.host.tag = levels.leaders.tag = team->tag;
-    levels.host.members = &hosts->order;
-    levels.host.offset = placement_first(hosts, hosts->here);
     levels.leaders.members = &hosts->leaders;
     levels.leaders.replaced = levels.root;
     levels.leaders.replacement = root;

@@ -6,6 +6,8 @@
 #include "comm/comm.h"
 #include "process/placement.h"
 
+struct node;
+
 struct team {
     struct comm *comm;
     int tag;
@@ -17,21 +19,32 @@ struct team {
     const struct rank_map *members;
     int offset;
     int replaced, replacement; /* except that this member, unless it is -1, is that rank */
+    const uint16_t *seats;     /* if set, member i is instead what member seats[i] would be */
+    struct node *node;         /* NULL unless this is all of the communicator on this host */
     /* NULL unless going through leaders saves messages between hosts. */
     struct placement *hosts;
 };
 
 struct collective_state {
     struct team everyone;
-    bool flat; /* an intracommunicator of a few ranks, two at least, that needs no leaders */
+    struct team host; /* the same as `everyone`, unless that has `hosts` */
+    /* Set once the whole communicator is one circle on a board. */
+    struct node *one_circle;
 };
 
 COLD void team_survey(struct comm *comm);
 
+static inline struct collective_state *team_state(struct comm *comm)
+{
+    if (unlikely(!comm->collective))
+        team_survey(comm);
+    return comm->collective;
+}
+
 /* Each form has its own tags. Persistent collectives may outlive any number of others. And other
  * libraries let ranks start a blocking and a non-blocking one in different orders, which the
  * standard forbids but mpi4py, for one, relies on. */
-enum form { FORM_BLOCKING, FORM_NONBLOCKING, FORM_PERSISTENT };
+enum form { FORM_BLOCKING, FORM_NONBLOCKING, FORM_PERSISTENT, FORMS };
 enum { TAGS_A_FORM = 1 << 29 };
 
 static inline int team_next_tag(struct comm *comm, enum form form)
@@ -43,15 +56,15 @@ static inline int team_next_tag(struct comm *comm, enum form form)
  * and the members are the remote group's. */
 static inline struct team team_for_next_collective(struct comm *comm, enum form form)
 {
-    if (unlikely(!comm->collective))
-        team_survey(comm);
-    struct team team = comm->collective->everyone;
+    struct team team = team_state(comm)->everyone;
     team.tag = team_next_tag(comm, form);
     return team;
 }
 
 static inline int team_member(const struct team *team, int rank)
 {
+    if (unlikely(team->seats))
+        rank = team->seats[rank];
     if (likely(!team->members))
         return rank;
     return rank == team->replaced ? team->replacement

@@ -21,7 +21,7 @@ struct tree {
 static inline int tree_width(const struct team *team, int64_t bytes)
 {
     if (team->few)
-        return FEW_RANKS;
+        return MAX(FEW_RANKS, team->size);
     if (bytes > TREE_SMALL_BYTES)
         return TREE_WIDTH_LARGE;
     return team->oversubscribed ? TREE_WIDTH_OVERSUBSCRIBED : TREE_WIDTH_SMALL;

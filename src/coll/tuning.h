@@ -41,7 +41,6 @@
 #define BRUCK_LEAST_RANKS 17
 
 /* These may differ between ranks. */
-#define SHORT_BYTES KIB               /* the most that takes the short path */
 #define INPUT_COPY_BYTES (16 * KIB)   /* the largest send block that a start copies: see inputs.h */
 #define IN_PLACE_WINDOW_BYTES MIB     /* what an all-to-all in place sets aside at once */
 #define LAZY_RECEIVE_BYTES (4 * KIB)  /* so small that posting the receive early gains nothing */

@@ -29,7 +29,7 @@ struct comm {
     bool inter;
     uint64_t id;                         /* a multiple of CONTEXT_USES; context ids are id + use */
     struct comm *local;                  /* of an intercommunicator: a private one over `group` */
-    uint32_t collective_counts[3];       /* started so far, by form; coll/ makes tags from them */
+    uint64_t collective_counts[3];       /* started so far, by form; coll/ makes tags from them */
     struct neighbours *neighbours;       /* NULL without a topology */
     struct bsend_buffer *bsend;          /* of MPI_Comm_attach_buffer, or NULL */
     struct bsend_buffer **session_bsend; /* its session's, or NULL in the world model */

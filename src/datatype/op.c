@@ -132,6 +132,12 @@ static OUT_OF_LINE void combine_in_pieces(enum op_code code, const struct dataty
     }
 }
 
+SHORT_PATH void op_combine_bytes(const struct op *op, const void *left, const void *right,
+                                 void *out, int64_t bytes, const struct datatype *type)
+{
+    kernel_run(op->code, type, left, right, out, bytes / type->size, false);
+}
+
 void op_combine(const struct op *op, const void *left, const void *right, void *out, int64_t count,
                 struct datatype *type)
 {

@@ -62,6 +62,10 @@ void op_apply(const struct op *op, const void *in, void *inout, int64_t count,
 void op_combine(const struct op *op, const void *left, const void *right, void *out, int64_t count,
                 struct datatype *type);
 
+/* The same over so many bytes of a dense predefined type. */
+void op_combine_bytes(const struct op *op, const void *left, const void *right, void *out,
+                      int64_t bytes, const struct datatype *type);
+
 /* Like data_unpack(), but to[i] = from[i] op to[i], for a predefined operation that op_check()
  * accepts for the predefined type `element`. `offset` and `bytes` are multiples of its size. */
 void op_unpack(const struct op *op, struct datatype *element, const struct data *to, int64_t offset,

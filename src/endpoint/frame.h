@@ -7,6 +7,7 @@
 /* The first byte of a frame. Each range belongs to one module. */
 enum {
     FRAMES_P2P = 1,
+    FRAMES_COLLECTIVE = 31,
     FRAMES_RMA = 32,
     FRAMES_FILE = 52,
     FRAMES_DIAGNOSIS = 56, /* left out of `sent` and `handled`, and not counted as activity */

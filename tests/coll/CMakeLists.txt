@@ -27,3 +27,8 @@ coll_inside_test(hosts SOURCE hosts.c trial.c RANKS 11)
 coll_inside_test(hosts_wide SOURCE hosts.c trial.c RANKS 38 ARGS 30 TIMEOUT 180)
 coll_inside_test(scale RANKS 1 ENV WEIR_CHECK=0)
 coll_inside_test(split_windows SOURCE split_windows.c trial.c RANKS 10)
+coll_inside_test(boards SOURCE boards.c trial.c RANKS 11 TIMEOUT 180)
+coll_inside_test(board_counts RANKS 128 TIMEOUT 180 LABELS large)
+
+weir_mpi_program(absent)
+weir_script_test(absent absent.sh)

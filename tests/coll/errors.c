@@ -67,8 +67,12 @@ int main(int argc, char **argv)
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     bad_arguments();
     insignificant_arguments();
-    wrong_amounts(2);
-    wrong_amounts(50000);
+    for (int warm = 0; warm < 2; warm++) { /* by messages, and then in shared memory */
+        wrong_amounts(2);
+        wrong_amounts(50000);
+        for (int i = 0; i < 100; i++)
+            MPI_Barrier(WORLD);
+    }
     insignificant_arguments();
     return test_end();
 }

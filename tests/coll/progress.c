@@ -95,7 +95,11 @@ int main(int argc, char **argv)
     program = pthread_self();
     for (int i = 0; i < COUNT; i++)
         terms[i] = i;
-    absent_rank();
+    for (int warm = 0; warm < 2; warm++) { /* by messages, and then in shared memory */
+        absent_rank();
+        for (int i = 0; i < 100; i++)
+            MPI_Barrier(MPI_COMM_WORLD);
+    }
     user_operation();
     any_order();
     return test_end();

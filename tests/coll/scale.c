@@ -104,13 +104,14 @@ int main(int argc, char **argv)
 {
     test_begin(&argc, &argv);
     engine_lock();
-    int true_size = job.size;
+    struct job true_job = job;
     job.size = RANKS;
+    job.oversubscribed = true; /* so that nobody asks where the other ranks run */
     const int owns[] = {0, 1, 12 * SEATS, ROOT, RANKS - 1};
     for (size_t i = 0; i < COUNT_OF(owns); i++)
         plan_as(owns[i], i % 2 ? in_turn : in_blocks);
     group_operations();
-    job.size = true_size;
+    job = true_job;
     engine_unlock();
     return test_end();
 }

@@ -21,8 +21,8 @@ ALWAYS_INLINE struct datatype *short_datatype(MPI_Count count, MPI_Datatype data
                                               const struct comm *comm)
 {
     struct datatype *type = handle_find(HANDLE_DATATYPE, HANDLE_VALUE(datatype));
-    bool fits = count > 0 && count <= SHORT_BYTES && type && type->predefined && type->dense &&
-                type->size > 0 && count * type->size <= SHORT_BYTES;
+    bool fits = count > 0 && count <= INT32_MAX && type && type->predefined && type->dense &&
+                type->size > 0;
     return fits && short_path_open(comm) ? type : NULL;
 }
 
@@ -30,13 +30,49 @@ ALWAYS_INLINE bool short_reduction_of(struct short_reduction *reduction, const v
                                       void *recvbuf, bool receiving, MPI_Count count,
                                       MPI_Datatype datatype, MPI_Op op, const struct comm *comm)
 {
-    *reduction = (struct short_reduction){receiving && sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf,
-                                          recvbuf, count, short_datatype(count, datatype, comm),
+    const void *input = receiving && sendbuf == MPI_IN_PLACE ? recvbuf : sendbuf;
+    *reduction = (struct short_reduction){{input, recvbuf, count},
+                                          short_datatype(count, datatype, comm),
                                           handle_find(HANDLE_OP, HANDLE_VALUE(op))};
-    return reduction->type && reduction->op && !reduction->op->user_defined &&
-           is_memory(reduction->input) &&
+    return reduction->type && reduction->op && !reduction->op->user_defined && is_memory(input) &&
            (!receiving || (is_memory(recvbuf) && sendbuf != recvbuf)) &&
            op_check(reduction->op, reduction->type, false) == MPI_SUCCESS;
+}
+
+/* Both sides must describe their blocks alike, unless this rank has only one side. */
+ALWAYS_INLINE bool exchanged_at_once(enum collective_kind kind, const struct side *send,
+                                     const struct side *receive, int root, struct comm *comm,
+                                     int *error)
+{
+    const struct side *own = kind == COLLECTIVE_SCATTER ? receive : send;
+    const struct datatype *type = short_datatype(own->count, own->datatype, comm);
+    if (!type || !is_memory(own->buffer) || !is_rank(root, comm))
+        return false;
+    int64_t bytes = own->count * type->size;
+    if (root == comm->rank) {
+        const struct side *all = own == send ? receive : send;
+        const void *own_block =
+            address_add(all->buffer, kind == COLLECTIVE_ALLTOALL ? 0 : root * bytes);
+        if (all->count != own->count || all->datatype != own->datatype || !is_memory(all->buffer) ||
+            own_block == own->buffer)
+            return false;
+    }
+    return short_exchange(kind, send->buffer, (void *)receive->buffer, bytes, root, comm, error);
+}
+
+/* `root` is this rank in a call that has none. */
+ALWAYS_INLINE int exchange(enum collective_kind kind, const struct side *send,
+                           const struct side *receive, int root, struct comm *comm)
+{
+    int error;
+    if (exchanged_at_once(kind, send, receive, root, comm, &error))
+        return error;
+    struct side sent = *send, received = *receive; /* so that the short path need not store them */
+    if (kind == COLLECTIVE_ALLGATHER)
+        return launch_allgather(BLOCKING(kind, comm), &sent, &received);
+    if (kind == COLLECTIVE_ALLTOALL)
+        return launch_alltoall(BLOCKING(kind, comm), &sent, &received);
+    return launch_rooted(BLOCKING(kind, comm), &sent, &received, root);
 }
 
 int api_barrier(struct comm *comm)
@@ -57,8 +93,8 @@ int api_bcast(void *buffer, MPI_Count count, MPI_Datatype datatype, int root, st
 int api_gather(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
                MPI_Count recvcount, MPI_Datatype recvtype, int root, struct comm *comm)
 {
-    return launch_rooted(BLOCKING(COLLECTIVE_GATHER, comm), REGULAR(sendbuf, sendcount, sendtype),
-                         REGULAR(recvbuf, recvcount, recvtype), root);
+    return exchange(COLLECTIVE_GATHER, REGULAR(sendbuf, sendcount, sendtype),
+                    REGULAR(recvbuf, recvcount, recvtype), root, comm);
 }
 
 int api_gatherv(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
@@ -72,8 +108,8 @@ int api_gatherv(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype,
 int api_scatter(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
                 MPI_Count recvcount, MPI_Datatype recvtype, int root, struct comm *comm)
 {
-    return launch_rooted(BLOCKING(COLLECTIVE_SCATTER, comm), REGULAR(sendbuf, sendcount, sendtype),
-                         REGULAR(recvbuf, recvcount, recvtype), root);
+    return exchange(COLLECTIVE_SCATTER, REGULAR(sendbuf, sendcount, sendtype),
+                    REGULAR(recvbuf, recvcount, recvtype), root, comm);
 }
 
 int api_scatterv(const void *sendbuf, struct numbers sendcounts, struct numbers displs,
@@ -88,9 +124,8 @@ int api_scatterv(const void *sendbuf, struct numbers sendcounts, struct numbers 
 int api_allgather(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
                   MPI_Count recvcount, MPI_Datatype recvtype, struct comm *comm)
 {
-    return launch_allgather(BLOCKING(COLLECTIVE_ALLGATHER, comm),
-                            REGULAR(sendbuf, sendcount, sendtype),
-                            REGULAR(recvbuf, recvcount, recvtype));
+    return exchange(COLLECTIVE_ALLGATHER, REGULAR(sendbuf, sendcount, sendtype),
+                    REGULAR(recvbuf, recvcount, recvtype), comm->rank, comm);
 }
 
 int api_allgatherv(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
@@ -105,9 +140,8 @@ int api_allgatherv(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendty
 int api_alltoall(const void *sendbuf, MPI_Count sendcount, MPI_Datatype sendtype, void *recvbuf,
                  MPI_Count recvcount, MPI_Datatype recvtype, struct comm *comm)
 {
-    return launch_alltoall(BLOCKING(COLLECTIVE_ALLTOALL, comm),
-                           REGULAR(sendbuf, sendcount, sendtype),
-                           REGULAR(recvbuf, recvcount, recvtype));
+    return exchange(COLLECTIVE_ALLTOALL, REGULAR(sendbuf, sendcount, sendtype),
+                    REGULAR(recvbuf, recvcount, recvtype), comm->rank, comm);
 }
 
 int api_alltoallv(const void *sendbuf, struct numbers sendcounts, struct numbers sdispls,

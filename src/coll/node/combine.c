@@ -1,0 +1,192 @@
+/* Reduction within one circle of a board. Operands are combined straight out of the posts. */
+#include "coll/node/stage.h"
+
+struct combination {
+    struct node_stage stage;
+    const struct circle *circle;
+    int size; /* the circle's */
+    struct reducer reducer;
+    struct data input, output;
+    bool to_all;
+    bool collects; /* this rank gets the result */
+    int64_t piece; /* the bytes that one rank combines in a step */
+    int64_t done;
+    char *post; /* of a reduction by shares: this step's, once it is reserved */
+};
+
+/* Finds each member's post, and checks its size. Our own place is left as it is. */
+ALWAYS_INLINE void posts_find(struct combination *work, uint64_t round, const char **posts)
+{
+    const struct circle *circle = work->circle;
+    for (int i = 0; i < work->size - 1; i++) {
+        struct board_post post = stage_read(&work->stage, circle->others[i], round);
+        posts[i + (i >= circle->own)] = post.bytes;
+        if (unlikely(post.total != work->input.bytes)) {
+            stage_refuse_size(&work->stage, circle->others[i], post.total, work->input.bytes);
+            work->stage.cut_short = true;
+        }
+    }
+}
+
+/* Every rank that gets the result combines all of it. */
+ALWAYS_INLINE enum stage_progress whole_advance(struct node_stage *stage)
+{
+    struct combination *work = CONTAINER_OF(stage, struct combination, stage);
+    const struct circle *circle = work->circle;
+    struct seats others = {circle->others, work->size - 1};
+    int64_t bytes = MIN(work->piece, work->input.bytes - work->done);
+    if ((work->to_all || !work->collects) && !stage->posted) {
+        char *post = stage_reserve(stage, work->piece);
+        if (!post)
+            return STAGE_BLOCKED;
+        post_fill(post, work->input, work->done, bytes);
+        struct seats head = {&circle->seats[circle->head], 1};
+        stage_publish(stage, post, work->input.bytes, work->to_all ? others : head);
+        stage->posted = true;
+    }
+    if (work->collects) {
+        if (!stage_hear(stage, others, stage->round))
+            return STAGE_BLOCKED;
+        const char *operands[CIRCLE_MOST];
+        posts_find(work, stage->round, operands);
+        operands[circle->own] = address_add(work->input.base, work->done);
+        if (likely(!stage->cut_short))
+            reducer_apply(work->reducer, operands, work->size,
+                          address_add(work->output.base, work->done), bytes);
+        if (work->size == stage->board->size)
+            stage_met_everyone(stage);
+    }
+    work->done += bytes;
+    return stage_step(stage, stage->round, work->done == work->input.bytes);
+}
+
+/* By shares: the vector is cut into stretches, and each stretch into one share for each member. A
+ * post has a place for each member. The others' places hold our input to their shares of this
+ * step's stretch, and our own holds our share of the result of the stretch before. */
+
+/* Where a member's share begins, in the stretch `back` before this step's. */
+static int64_t share_start(const struct combination *work, int back, int member)
+{
+    return work->done + (member - back * work->circle->size) * work->piece;
+}
+
+static int64_t share_bytes(const struct combination *work, int64_t start)
+{
+    return start < 0 ? 0 : piece_bytes(work->input.bytes, start, work->piece);
+}
+
+static bool shares_offer(struct combination *work)
+{
+    const struct circle *circle = work->circle;
+    work->post = board_reserve(work->stage.board, work->stage.round, circle->size * work->piece);
+    for (int i = 0; work->post && i < circle->size; i++) {
+        int64_t start = share_start(work, 0, i);
+        if (i != circle->own)
+            post_fill(work->post + i * work->piece, work->input, start, share_bytes(work, start));
+    }
+    return work->post;
+}
+
+static void share_combine(const struct combination *work, const char *const *posts)
+{
+    const struct circle *circle = work->circle;
+    int64_t start = share_start(work, 1, circle->own), place = circle->own * work->piece;
+    const char *operands[CIRCLE_MOST];
+    for (int i = 0; i < circle->size; i++)
+        operands[i] = i == circle->own ? address_add(work->input.base, start) : posts[i] + place;
+    reducer_apply(work->reducer, operands, circle->size, work->post + place,
+                  share_bytes(work, start));
+}
+
+/* Our own share of the stretch before this step's, and the others' of the one before that. */
+static void shares_collect(const struct combination *work, const char *const *posts)
+{
+    const struct circle *circle = work->circle;
+    for (int i = 0; i < circle->size; i++) {
+        int64_t start = share_start(work, i == circle->own ? 1 : 2, i);
+        int64_t bytes = share_bytes(work, start);
+        if (bytes)
+            post_take((i == circle->own ? work->post : posts[i]) + i * work->piece, work->output,
+                      start, bytes);
+    }
+}
+
+static enum stage_progress shares_advance(struct node_stage *stage)
+{
+    struct combination *work = CONTAINER_OF(stage, struct combination, stage);
+    struct seats others = circle_others(work->circle);
+    bool posting = share_start(work, 1, 0) < work->input.bytes;
+    if (posting && !stage->posted && !shares_offer(work))
+        return STAGE_BLOCKED;
+    stage->posted = true;
+    const char *posts[CIRCLE_MOST] = {0};
+    if (work->done) {
+        if (!stage_hear(stage, others, stage->round - 1))
+            return STAGE_BLOCKED;
+        posts_find(work, stage->round - 1, posts);
+        if (stage->cut_short)
+            return stage_step(stage, stage->round, true);
+        if (posting)
+            share_combine(work, posts);
+    }
+    if (posting)
+        board_publish(stage->board, stage->round, work->post, work->input.bytes, others);
+    if (work->collects && work->done)
+        shares_collect(work, posts);
+    work->done += work->size * work->piece;
+    return stage_step(stage, stage->round - 1,
+                      share_start(work, work->collects ? 2 : 1, 0) >= work->input.bytes);
+}
+
+ALWAYS_INLINE struct combination combination_of(struct node_stage stage,
+                                                const struct circle *circle, struct reducer reducer,
+                                                const void *input, void *output, int64_t bytes,
+                                                bool to_all)
+{
+    return (struct combination){.stage = stage,
+                                .circle = circle,
+                                .size = circle->size,
+                                .reducer = reducer,
+                                .input = data_of_bytes(input, bytes),
+                                .output = data_of_bytes(output, bytes),
+                                .to_all = to_all,
+                                .collects = to_all || circle->own == circle->head,
+                                .piece = bytes};
+}
+
+void node_combine(struct schedule *schedule, const struct circle *circle, struct operands operands,
+                  bool to_all)
+{
+    enum node_shape shape = schedule->board->team->node->shape;
+    int64_t bytes = operand_bytes(schedule, operands.count);
+    struct node_stage stage =
+        stage_at(schedule->board, schedule->round + (uint64_t)circle->level * ROUNDS_A_STAGE);
+    struct combination work =
+        combination_of(stage, circle, (struct reducer){schedule->op, schedule->type},
+                       operands.input, operands.output, bytes, to_all);
+    work.piece = node_post_bytes(shape, bytes);
+    bool by_shares = bytes > node_choices.shares_bytes[to_all][shape];
+    work.stage.swaps = to_all && !by_shares && schedule->board->size == 2;
+    if (by_shares) {
+        int64_t most = BOARD_POST_BYTES / work.size / CACHE_LINE * CACHE_LINE;
+        work.piece = MIN(ROUND_UP((work.piece + work.size - 1) / work.size, CACHE_LINE), most);
+    }
+    stage_state(schedule, &work.stage, sizeof work, by_shares ? shares_advance : whole_advance,
+                NULL, NULL);
+}
+
+SHORT_PATH int node_combine_at_once(struct node *node, int root, struct reducer reducer,
+                                    const void *input, void *output, int64_t bytes)
+{
+    const struct circle *circle = hierarchy_family(node->hierarchy, MAX(root, 0))->circles;
+    struct node_stage stage = stage_at(node->boards[FORM_BLOCKING], node_enter_at_once(node));
+    struct combination work =
+        combination_of(stage, circle, reducer, input, output, bytes, root == ROOT_EVERYONE);
+    if (work.to_all && work.size == 2) {
+        work.stage.swaps = true;
+        stage_take_step(&work.stage, whole_advance);
+        return work.stage.error;
+    }
+    stage_take_step(&work.stage, whole_advance);
+    return work.stage.error;
+}

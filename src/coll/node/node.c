@@ -1,0 +1,196 @@
+#include "coll/node/node.h"
+
+#include "coll/node/stage.h"
+#include "transport/host_memory.h"
+
+#include <stdlib.h>
+
+enum { BOARDS = 2 }; /* for blocking and for non-blocking collectives */
+
+/* Seat 0 allocates this, and the others map it. */
+struct board_block {
+    _Atomic int departed; /* how many of the others will not touch it again */
+    struct board_seat seats[];
+};
+
+struct board_memory {
+    struct link link; /* in `memories` */
+    struct board_block *block;
+    int seat_count;
+    bool owned;
+    struct node *node; /* NULL once the communicator is gone */
+};
+
+static struct list memories;
+static int memory_count;
+
+static size_t block_bytes(int seat_count)
+{
+    return sizeof(struct board_block) + (size_t)(BOARDS * seat_count) * sizeof(struct board_seat);
+}
+
+static void memory_close(struct board_memory *memory)
+{
+    if (memory->owned)
+        host_memory_free(memory->block);
+    else
+        host_memory_unmap(memory->block, block_bytes(memory->seat_count));
+    list_remove(&memories, &memory->link);
+    memory_count--;
+    free(memory);
+}
+
+/* Freeing a communicator does not synchronize, so the owner keeps a block until the others have
+ * left it. Until then it counts against the owner's limit. */
+static void memories_collect(void)
+{
+    LIST_EACH_SAFE (link, &memories) {
+        struct board_memory *memory = CONTAINER_OF(link, struct board_memory, link);
+        /* Acquire: pairs with the release in node_free(). */
+        if (!memory->node && atomic_load_explicit(&memory->block->departed, memory_order_acquire) ==
+                                 memory->seat_count - 1)
+            memory_close(memory);
+    }
+}
+
+/* Seat 0 sets `*place`, which the others are given. NULL if there is no memory. */
+static struct board_memory *memory_open(struct node *node, uint64_t *place)
+{
+    const struct team *team = node->team;
+    /* An eager limit of 0 asks that nothing be buffered. */
+    if (memory_count >= node_choices.most_communicators || !settings.eager_limit)
+        return NULL;
+    size_t bytes = block_bytes(team->size);
+    struct board_block *block =
+        team->rank == 0 ? host_memory_allocate(bytes, place) : host_memory_map(*place, bytes);
+    if (!block)
+        return NULL;
+    /* The first touch puts our flags on our own NUMA node. */
+    memset(block->seats[team->rank].lines, 0, sizeof block->seats->lines);
+    struct board_memory *memory = memory_allocate(sizeof *memory);
+    *memory = (struct board_memory){
+        .block = block, .seat_count = team->size, .owned = team->rank == 0, .node = node};
+    list_append(&memories, &memory->link);
+    memory_count++;
+    return memory;
+}
+
+/* Ranks may have started different numbers of non-blocking collectives by now. Those go on as
+ * messages, and the board begins after the most that any rank has started. */
+void node_open_boards(struct node *node, int tag)
+{
+    struct team team = *node->team;
+    const uint64_t *counts = team.comm->collective_counts;
+    struct schedule schedule;
+    schedule_init(&schedule, NULL, 0);
+    schedule.op = op_predefined(MPI_MAX);
+    schedule.type = datatype_predefined(MPI_UINT64_T);
+    team.tag = tag;
+    memories_collect();
+
+    uint64_t place = UINT64_MAX;
+    struct board_memory *memory = team.rank == 0 ? memory_open(node, &place) : NULL;
+    place = memory ? place : UINT64_MAX;
+    plan_bcast(&schedule, &team, 0, data_of_bytes(&place, sizeof place));
+    if (team.rank != 0 && place != UINT64_MAX && schedule.error == MPI_SUCCESS)
+        memory = memory_open(node, &place);
+    uint64_t votes[] = {!memory, counts[FORM_NONBLOCKING]};
+    plan_allreduce(&schedule, &team,
+                   (struct operands){(char *)votes, (char *)votes, COUNT_OF(votes)});
+    if (schedule.error != MPI_SUCCESS)
+        fatal("%s: the ranks of this host are not all in the same collective; --check tells which "
+              "calls differ",
+              current_call.name);
+    scratch_release(&schedule.scratch);
+    if (votes[0]) {
+        if (memory)
+            memory_close(memory);
+        node->next_attempt = 2 * counts[FORM_BLOCKING];
+        return;
+    }
+    node->memory = memory;
+    node->next_attempt = UINT64_MAX;
+    node->first_users[FORM_NONBLOCKING] = votes[1];
+    node->boards[FORM_BLOCKING] = board_new(memory->block->seats, node->team, false);
+    node->boards[FORM_NONBLOCKING] = board_new(memory->block->seats + team.size, node->team, true);
+    for (int work = 0; work < NODE_WORKS; work++)
+        node->one_step_bytes[work] = node_one_step_bytes(work, node->shape, team.size);
+    node_family(node, 0);
+    if (team.size == team.comm->size && node->hierarchy->depth == 1)
+        team.comm->collective->one_circle = node;
+    /* Each rank starts with its neighbour, so that they do not all read one post at once. */
+    node->others = memory_zeroed((size_t)team.size, sizeof *node->others);
+    for (int i = 0; i < team.size - 1; i++)
+        node->others[i] = (uint16_t)((team.rank + 1 + i) % team.size);
+}
+
+/* Ranks that share cores move between them, and every level costs them a turn on a core. */
+static bool domains_matter(int ranks, bool oversubscribed)
+{
+    return ranks > FEW_RANKS && !oversubscribed;
+}
+
+void node_survey(struct node *node)
+{
+    const struct team *team = node->team;
+    struct domain *domains = NULL;
+    if (domains_matter(team->size, job.oversubscribed)) {
+        domains = memory_zeroed((size_t)team->size, sizeof *domains);
+        for (int seat = 0; seat < team->size; seat++)
+            domains[seat] = domain_of(group_job_rank(team->comm->group, team_member(team, seat)));
+    }
+    node->hierarchy = hierarchy_new(team->size, team->rank, domains,
+                                    team->oversubscribed ? CIRCLE_MOST : FEW_RANKS);
+    free(domains);
+}
+
+struct node *node_new(const struct team *team)
+{
+    if (!team->shared_memory || team->size < 2 || team->size > BOARD_SEATS_MOST)
+        return NULL;
+    struct node *node = memory_zeroed(1, sizeof *node);
+    node->team = team;
+    node->shape = team->oversubscribed ? NODE_OVERSUBSCRIBED
+                  : team->size == 2    ? NODE_PAIR
+                                       : NODE_MANY;
+    /* A failed check stops a schedule midway, which a board's later stages could not get past. */
+    node->next_attempt = settings.check ? UINT64_MAX : node_choices.warm_up;
+    return node;
+}
+
+void node_free(struct node *node)
+{
+    if (!node)
+        return;
+    struct board_memory *memory = node->memory;
+    if (memory && memory->owned) {
+        memory->node = NULL;
+        memories_collect();
+    } else if (memory) {
+        /* Release: pairs with the acquire in memories_collect(). */
+        atomic_fetch_add_explicit(&memory->block->departed, 1, memory_order_release);
+        memory_close(memory);
+    }
+    for (int form = 0; form < BOARDS; form++)
+        free(node->boards[form]);
+    hierarchy_free(node->hierarchy);
+    free(node->others);
+    free(node);
+}
+
+static void on_board_changed(struct endpoint *from, const void *frame, size_t bytes)
+{
+    (void)from, (void)frame, (void)bytes;
+    LIST_EACH (link, &memories) {
+        const struct node *node = CONTAINER_OF(link, struct board_memory, link)->node;
+        if (node && node->boards[FORM_NONBLOCKING])
+            stages_rouse(node->boards[FORM_NONBLOCKING]);
+    }
+}
+
+void node_start(void)
+{
+    frame_register(FRAME_BOARD_CHANGED, 1, on_board_changed);
+    if (host_memory_wanted() && domains_matter(job.local_size, job.oversubscribed))
+        domain_publish();
+}

@@ -1,0 +1,67 @@
+#include "coll/node/stage.h"
+
+#include "coll/recording.h"
+
+void stage_state(struct schedule *schedule, struct node_stage *stage, size_t bytes,
+                 stage_advancer *advance, struct datatype *one, struct datatype *other)
+{
+    if (!schedule->recording) {
+        if (unlikely(stage_run(stage, advance) != MPI_SUCCESS))
+            schedule_fail(schedule, stage->error);
+        return;
+    }
+    struct recorded_stage *recorded = schedule_scratch(schedule, sizeof *recorded);
+    *recorded = (struct recorded_stage){
+        .recording = schedule->record, .advance = advance, .types = {one, other}};
+    recorded->stage = memcpy(schedule_scratch(schedule, (int64_t)bytes), stage, bytes);
+    list_append(&stage->board->stages, &recorded->link);
+    recording_add(schedule->record, STEP_STAGE)->stage = recorded;
+}
+
+/* A task whose stage is first in line may still be in a round of messages, which then posts it. */
+void stages_rouse(struct node_board *board)
+{
+    if (list_empty(&board->stages))
+        return;
+    struct recorded_stage *first = CONTAINER_OF(board->stages.first, struct recorded_stage, link);
+    if (first->recording->stage == first)
+        task_post(&first->recording->join.task);
+}
+
+bool stage_resume(struct recorded_stage *recorded)
+{
+    struct node_stage *stage = recorded->stage;
+    struct node_board *board = stage->board;
+    if (board->stages.first != &recorded->link)
+        return false;
+    enum stage_progress progress = recorded->advance(stage);
+    if (unlikely(stage->error))
+        schedule_fail(&recorded->recording->schedule, stage->error);
+    if (progress == STAGE_FINISHED)
+        list_remove(&board->stages, &recorded->link);
+    if (progress != STAGE_BLOCKED || !board_watch(board))
+        stages_rouse(board);
+    return progress == STAGE_FINISHED;
+}
+
+int board_refuse_size(const struct node_board *board, int seat, int64_t total, int64_t expected)
+{
+    return schedule_refuse_length(team_member(board->team, seat), expected,
+                                  &(struct request){.bytes = total},
+                                  total > expected ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+}
+
+/* A slice at a time, so that the partial results stay in the nearest cache and `out` is written
+ * only once. */
+void reducer_apply_many(struct reducer reducer, const char *const *operands, int count, char *out,
+                        int64_t bytes)
+{
+    _Alignas(CACHE_LINE) char partial[8 * KIB];
+    for (int64_t at = 0; at < bytes; at += (int64_t)sizeof partial) {
+        int64_t slice = MIN(bytes - at, (int64_t)sizeof partial);
+        for (int i = count - 2; i >= 0; i--)
+            op_combine_bytes(reducer.op, operands[i] + at,
+                             i == count - 2 ? operands[i + 1] + at : partial,
+                             i ? partial : out + at, slice, reducer.type);
+    }
+}
