@@ -2,8 +2,8 @@
 
 #include "coll/algorithms.h"
 #include "coll/inputs.h"
-#include "coll/outputs.h"
 #include "coll/node/stage.h"
+#include "coll/outputs.h"
 #include "coll/recording.h"
 
 static struct operands operands_of(const struct collective *call)
@@ -15,7 +15,7 @@ static void plan_algorithm(struct schedule *schedule, const struct team *team,
                            const struct collective *call)
 {
     enum collective_kind kind = call->kind;
-    if (schedule->board && team->node && node_exchange(schedule, team, call))
+    if (schedule->arena && team->node && node_exchange(schedule, team, call))
         return;
     if (kind >= COLLECTIVE_NEIGHBOR_ALLGATHER)
         plan_neighbourhood(schedule, team, call);

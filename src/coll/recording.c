@@ -2,8 +2,8 @@
 
 #include "base/pool.h"
 #include "coll/inputs.h"
-#include "coll/outputs.h"
 #include "coll/node/stage.h"
+#include "coll/outputs.h"
 #include "comm/session.h"
 
 #include <stdlib.h>
@@ -73,11 +73,11 @@ static int recording_start(struct request *request)
 static void recording_blocker(struct request *request, struct blocker *blocker)
 {
     const struct recording *recording = recording_of(request);
-    if (recording->stage) { /* the stage that is first in line on its board holds it up */
-        const struct node_board *board = recording->stage->stage->board;
-        recording = CONTAINER_OF(board->stages.first, struct recorded_stage, link)->recording;
+    if (recording->stage) { /* the stage that is first in line in its arena holds it up */
+        const struct arena *arena = recording->stage->stage->arena;
+        recording = CONTAINER_OF(arena->stages.first, struct recorded_stage, link)->recording;
         if (recording->stage && !recording->join.task.posted) {
-            board_blocker(board, blocker);
+            arena_blocker(arena, blocker);
             return;
         }
     }

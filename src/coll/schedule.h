@@ -14,7 +14,7 @@
 #include "coll/tuning.h"
 #include "datatype/op.h"
 
-struct node_board;
+struct arena;
 struct recorded_stage;
 struct schedule;
 
@@ -70,11 +70,11 @@ struct schedule {
     bool exact;    /* a message that is too short is an error too */
     bool has_lazy; /* `lazy` is a receive that schedule_wait() will make, without a request */
     int error;
-    char *words;              /* of `error` */
-    struct op *op;            /* of a reduction */
-    struct datatype *type;    /* of its operands */
-    struct node_board *board; /* NULL unless stages may run on it */
-    uint64_t round;           /* the first of the next stage */
+    char *words;           /* of `error` */
+    struct op *op;         /* of a reduction */
+    struct datatype *type; /* of its operands */
+    struct arena *arena;   /* NULL unless stages may run on it */
+    uint64_t round;        /* the first of the next stage */
     struct scratch scratch;
     int pending_count, pending_room;
     struct pending *pending;
@@ -90,7 +90,7 @@ static inline void schedule_init(struct schedule *schedule, void *memory, int64_
     schedule->exact = schedule->has_lazy = false;
     schedule->error = MPI_SUCCESS;
     schedule->words = NULL;
-    schedule->board = NULL;
+    schedule->arena = NULL;
     schedule->scratch = (struct scratch){.next = memory, .room = bytes};
     schedule->pending_count = 0;
     schedule->pending_room = PENDING_INLINE;

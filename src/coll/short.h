@@ -24,6 +24,6 @@ int short_reduce(const struct short_reduction *reduction, int root, struct comm 
 int short_allreduce(const struct short_reduction *reduction, struct comm *comm);
 
 /* A gather, scatter, allgather or all-to-all, not in place, whose blocks all have `bytes`. Returns
- * false, having done nothing, unless it is one step on a board. */
+ * false, having done nothing, unless it is one step in an arena. */
 bool short_exchange(enum collective_kind kind, const void *send, void *receive, int64_t bytes,
                     int root, struct comm *comm, int *error);

@@ -28,7 +28,7 @@ struct team {
 struct collective_state {
     struct team everyone;
     struct team host; /* the same as `everyone`, unless that has `hosts` */
-    /* Set once the whole communicator is one circle on a board. */
+    /* Set once the whole communicator is one circle in an arena. */
     struct node *one_circle;
 };
 

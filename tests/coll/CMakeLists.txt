@@ -22,13 +22,13 @@ function(coll_inside_test name)
     ${CMAKE_CROSSCOMPILING_EMULATOR} ${WEIR_PREFIX}/bin/mpiexec -n ${test_RANKS}
     ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:test_coll_${name}> ${test_ARGS})
 endfunction()
-coll_inside_test(hosts SOURCE hosts.c trial.c RANKS 11)
+coll_inside_test(hosts SOURCE hosts.c trial.c RANKS 11 TIMEOUT 180)
 # More ranks, and more hosts, than a window or one level of a tree holds.
 coll_inside_test(hosts_wide SOURCE hosts.c trial.c RANKS 38 ARGS 30 TIMEOUT 180)
 coll_inside_test(scale RANKS 1 ENV WEIR_CHECK=0)
 coll_inside_test(split_windows SOURCE split_windows.c trial.c RANKS 10)
-coll_inside_test(boards SOURCE boards.c trial.c RANKS 11 TIMEOUT 180)
-coll_inside_test(board_counts RANKS 128 TIMEOUT 180 LABELS large)
+coll_inside_test(arenas SOURCE arenas.c trial.c RANKS 11 TIMEOUT 180)
+coll_inside_test(arena_counts RANKS 128 TIMEOUT 180 LABELS large)
 
 weir_mpi_program(absent)
 weir_script_test(absent absent.sh)

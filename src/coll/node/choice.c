@@ -20,9 +20,9 @@ struct node_choices node_choices = {
         /* to all */            {ALL,       2 * KIB,    8 * KIB},
     },
     .steps = 4,
-    .least_post_bytes =         {16 * KIB,  16 * KIB,   BOARD_POST_BYTES},
-    .most_post_bytes =          {64 * KIB,  64 * KIB,   BOARD_POST_BYTES},
-    .flat_ranks =               {2,         4,          BOARD_SEATS_MOST},
+    .least_post_bytes =         {16 * KIB,  16 * KIB,   ARENA_POST_BYTES},
+    .most_post_bytes =          {64 * KIB,  64 * KIB,   ARENA_POST_BYTES},
+    .flat_ranks =               {2,         4,          ARENA_SEATS_MOST},
     .nonblocking_least_bytes = 32 * KIB,
     .warm_up = 16,
     .most_communicators = 16,
@@ -38,5 +38,5 @@ int64_t node_one_step_bytes(enum node_work work, enum node_shape shape, int size
     if (work == NODE_REDUCE || work == NODE_ALLREDUCE)
         return MIN(bytes, node_choices.shares_bytes[work == NODE_ALLREDUCE][shape]);
     return work == NODE_BCAST || work == NODE_ALLGATHER ? bytes
-                                                        : MIN(bytes, BOARD_POST_BYTES / size);
+                                                        : MIN(bytes, ARENA_POST_BYTES / size);
 }

@@ -1,9 +1,9 @@
-/* Which collectives of a host use a board, and how. All of it must be the same on every rank. None
+/* Which collectives of a host use an arena, and how. All of it must be the same on every rank. None
  * of it changes the bits of a reduction. */
 #pragma once
 
 #include "coll/collective.h"
-#include "coll/node/board.h"
+#include "coll/node/arena.h"
 
 enum node_work {
     NODE_BCAST,
@@ -33,7 +33,7 @@ static inline enum node_work node_work_of(enum collective_kind kind)
 enum node_shape { NODE_PAIR, NODE_MANY, NODE_OVERSUBSCRIBED, NODE_SHAPES };
 
 extern struct node_choices {
-    /* The largest block that uses a board. Larger ones go as messages. */
+    /* The largest block that uses an arena. Larger ones go as messages. */
     int64_t most_bytes[NODE_WORKS][NODE_SHAPES];
     /* Above this each rank of a circle reduces one share of the vector: to a root, and to all. */
     int64_t shares_bytes[2][NODE_SHAPES];
@@ -43,9 +43,9 @@ extern struct node_choices {
     int flat_ranks[NODE_SHAPES];
     /* A non-blocking collective is woken by frames, so with less data than this it sends that. */
     int64_t nonblocking_least_bytes;
-    /* A communicator gets its boards after this many blocking collectives. */
+    /* A communicator gets its arenas after this many blocking collectives. */
     uint64_t warm_up;
-    /* The most communicators that have boards in one rank. */
+    /* The most communicators that have arenas in one rank. */
     int most_communicators;
 } node_choices;
 

@@ -1,4 +1,4 @@
-/* Reduction within one circle of a board. Operands are combined straight out of the posts. */
+/* Reduction within one circle of an arena. Operands are combined straight out of the posts. */
 #include "coll/node/stage.h"
 
 struct combination {
@@ -19,7 +19,7 @@ ALWAYS_INLINE void posts_find(struct combination *work, uint64_t round, const ch
 {
     const struct circle *circle = work->circle;
     for (int i = 0; i < work->size - 1; i++) {
-        struct board_post post = stage_read(&work->stage, circle->others[i], round);
+        struct arena_post post = stage_read(&work->stage, circle->others[i], round);
         posts[i + (i >= circle->own)] = post.bytes;
         if (unlikely(post.total != work->input.bytes)) {
             stage_refuse_size(&work->stage, circle->others[i], post.total, work->input.bytes);
@@ -53,7 +53,7 @@ ALWAYS_INLINE enum stage_progress whole_advance(struct node_stage *stage)
         if (likely(!stage->cut_short))
             reducer_apply(work->reducer, operands, work->size,
                           address_add(work->output.base, work->done), bytes);
-        if (work->size == stage->board->size)
+        if (work->size == stage->arena->size)
             stage_met_everyone(stage);
     }
     work->done += bytes;
@@ -78,7 +78,7 @@ static int64_t share_bytes(const struct combination *work, int64_t start)
 static bool shares_offer(struct combination *work)
 {
     const struct circle *circle = work->circle;
-    work->post = board_reserve(work->stage.board, work->stage.round, circle->size * work->piece);
+    work->post = arena_reserve(work->stage.arena, work->stage.round, circle->size * work->piece);
     for (int i = 0; work->post && i < circle->size; i++) {
         int64_t start = share_start(work, 0, i);
         if (i != circle->own)
@@ -130,7 +130,7 @@ static enum stage_progress shares_advance(struct node_stage *stage)
             share_combine(work, posts);
     }
     if (posting)
-        board_publish(stage->board, stage->round, work->post, work->input.bytes, others);
+        arena_publish(stage->arena, stage->round, work->post, work->input.bytes, others);
     if (work->collects && work->done)
         shares_collect(work, posts);
     work->done += work->size * work->piece;
@@ -157,18 +157,18 @@ ALWAYS_INLINE struct combination combination_of(struct node_stage stage,
 void node_combine(struct schedule *schedule, const struct circle *circle, struct operands operands,
                   bool to_all)
 {
-    enum node_shape shape = schedule->board->team->node->shape;
+    enum node_shape shape = schedule->arena->team->node->shape;
     int64_t bytes = operand_bytes(schedule, operands.count);
     struct node_stage stage =
-        stage_at(schedule->board, schedule->round + (uint64_t)circle->level * ROUNDS_A_STAGE);
+        stage_at(schedule->arena, schedule->round + (uint64_t)circle->level * ROUNDS_A_STAGE);
     struct combination work =
         combination_of(stage, circle, (struct reducer){schedule->op, schedule->type},
                        operands.input, operands.output, bytes, to_all);
     work.piece = node_post_bytes(shape, bytes);
     bool by_shares = bytes > node_choices.shares_bytes[to_all][shape];
-    work.stage.swaps = to_all && !by_shares && schedule->board->size == 2;
+    work.stage.swaps = to_all && !by_shares && schedule->arena->size == 2;
     if (by_shares) {
-        int64_t most = BOARD_POST_BYTES / work.size / CACHE_LINE * CACHE_LINE;
+        int64_t most = ARENA_POST_BYTES / work.size / CACHE_LINE * CACHE_LINE;
         work.piece = MIN(ROUND_UP((work.piece + work.size - 1) / work.size, CACHE_LINE), most);
     }
     stage_state(schedule, &work.stage, sizeof work, by_shares ? shares_advance : whole_advance,
@@ -179,7 +179,7 @@ SHORT_PATH int node_combine_at_once(struct node *node, int root, struct reducer 
                                     const void *input, void *output, int64_t bytes)
 {
     const struct circle *circle = hierarchy_family(node->hierarchy, MAX(root, 0))->circles;
-    struct node_stage stage = stage_at(node->boards[FORM_BLOCKING], node_enter_at_once(node));
+    struct node_stage stage = stage_at(node->arenas[FORM_BLOCKING], node_enter_at_once(node));
     struct combination work =
         combination_of(stage, circle, reducer, input, output, bytes, root == ROOT_EVERYONE);
     if (work.to_all && work.size == 2) {

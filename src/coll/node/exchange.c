@@ -1,4 +1,4 @@
-/* The collectives on a board in which ranks read each other's blocks: gather, scatter, allgather,
+/* The collectives in an arena in which ranks read each other's blocks: gather, scatter, allgather,
  * all-to-all and reduce-scatter. Each step moves the same piece of every block.
  *
  * Where many ranks all read each other, they do not watch every flag. Each posts only after its
@@ -41,13 +41,13 @@ ALWAYS_INLINE struct data block_of_seat(const struct seat_blocks *blocks, int se
 static int64_t piece_of(enum node_shape shape, int places, int64_t longest)
 {
     int64_t piece = node_post_bytes(shape, longest);
-    return piece * places <= BOARD_POST_BYTES ? piece
-                                              : BOARD_POST_BYTES / places / CACHE_LINE * CACHE_LINE;
+    return piece * places <= ARENA_POST_BYTES ? piece
+                                              : ARENA_POST_BYTES / places / CACHE_LINE * CACHE_LINE;
 }
 
 ALWAYS_INLINE int places_in_post(const struct block_exchange *work)
 {
-    return work->personal && !work->stage.swaps ? work->stage.board->size : 1;
+    return work->personal && !work->stage.swaps ? work->stage.arena->size : 1;
 }
 
 /* Where a reader's piece is in a post. */
@@ -66,38 +66,38 @@ ALWAYS_INLINE void piece_offer(const struct block_exchange *work, int seat, char
 ALWAYS_INLINE bool pieces_offer(struct block_exchange *work, struct seats readers)
 {
     struct node_stage *stage = &work->stage;
-    struct node_board *board = stage->board;
+    struct arena *arena = stage->arena;
     if (!work->post) {
         work->post = stage_reserve(stage, work->piece * places_in_post(work));
         if (!work->post)
             return false;
         if (!work->personal)
-            piece_offer(work, board->seat, work->post);
+            piece_offer(work, arena->seat, work->post);
         for (int i = 0; work->personal && i < readers.count; i++)
             piece_offer(work, readers.list[i],
                         work->post + place_of(work, readers.list[i], work->piece));
     }
     if (work->family && !stage_hear(stage, work->family->children, stage->round))
         return false;
-    stage_publish(stage, work->post, block_of_seat(&work->send, board->seat).bytes, readers);
+    stage_publish(stage, work->post, block_of_seat(&work->send, arena->seat).bytes, readers);
     return true;
 }
 
 /* Takes the word that all have posted from our parent, and passes it on. It has the next round. */
 ALWAYS_INLINE bool word_relay(struct block_exchange *work)
 {
-    struct node_board *board = work->stage.board;
+    struct arena *arena = work->stage.arena;
     const struct family *family = work->family;
     uint64_t round = work->stage.round + 1;
-    if (family->parent >= 0 && !work->answered && !board_has_posted(board, family->parent, round))
+    if (family->parent >= 0 && !work->answered && !arena_has_posted(arena, family->parent, round))
         return false;
     work->answered = true;
     stage_met_everyone(&work->stage); /* our readers release nothing until they have the word */
     if (!family->children.count)
         return true;
-    const char *post = board_reserve(board, round, 0);
+    const char *post = arena_reserve(arena, round, 0);
     if (post)
-        board_publish(board, round, post, 0, family->children);
+        arena_publish(arena, round, post, 0, family->children);
     return post;
 }
 
@@ -105,8 +105,8 @@ ALWAYS_INLINE bool word_relay(struct block_exchange *work)
  * block that is too short is no error, if it is no operand and can be read all the same. */
 ALWAYS_INLINE struct data piece_find(struct block_exchange *work, int seat, int64_t expected)
 {
-    struct node_board *board = work->stage.board;
-    struct board_post post = stage_read(&work->stage, seat, work->stage.round);
+    struct arena *arena = work->stage.arena;
+    struct arena_post post = stage_read(&work->stage, seat, work->stage.round);
     int64_t piece = work->piece;
     if (unlikely(post.total != expected)) {
         if (!work->uneven) {
@@ -117,7 +117,7 @@ ALWAYS_INLINE struct data piece_find(struct block_exchange *work, int seat, int6
             stage_refuse_size(&work->stage, seat, post.total, expected);
         expected = MIN(expected, post.total);
     }
-    return data_of_bytes(post.bytes + place_of(work, board->seat, piece),
+    return data_of_bytes(post.bytes + place_of(work, arena->seat, piece),
                          piece_bytes(expected, work->done, piece));
 }
 
@@ -133,14 +133,14 @@ ALWAYS_INLINE void pieces_take(struct block_exchange *work, struct seats writers
 
 ALWAYS_INLINE void pieces_combine(struct block_exchange *work)
 {
-    const struct node_board *board = work->stage.board;
+    const struct arena *arena = work->stage.arena;
     const char *operands[FEW_RANKS];
-    for (int seat = 0; seat < board->size; seat++)
-        operands[seat] = seat == board->seat
+    for (int seat = 0; seat < arena->size; seat++)
+        operands[seat] = seat == arena->seat
                              ? address_add(block_of_seat(&work->send, seat).base, work->done)
                              : piece_find(work, seat, work->longest).base;
     if (work->stage.error == MPI_SUCCESS)
-        reducer_apply(work->reducer, operands, board->size,
+        reducer_apply(work->reducer, operands, arena->size,
                       address_add(work->receive.first.base, work->done),
                       piece_bytes(work->longest, work->done, work->piece));
 }
@@ -157,7 +157,7 @@ ALWAYS_INLINE enum stage_progress exchange_advance(struct node_stage *stage)
     stage->posted = true;
     if (work->family ? !word_relay(work) : !stage_hear(stage, writers, stage->round))
         return STAGE_BLOCKED;
-    if (writers.count == stage->board->size - 1)
+    if (writers.count == stage->arena->size - 1)
         stage_met_everyone(stage);
     if (work->reducer.op)
         pieces_combine(work);
@@ -196,7 +196,7 @@ static struct seat_blocks seat_blocks_of(struct schedule *schedule, const struct
 {
     if (!blocks->irregular)
         return (struct seat_blocks){blocks_at(blocks, 0), blocks->stride, blocks->listed};
-    int count = schedule->board->size;
+    int count = schedule->arena->size;
     struct data *listed = schedule_scratch(schedule, count * (int64_t)sizeof *listed);
     for (int seat = 0; seat < count; seat++)
         listed[seat] = blocks_at(blocks, seat);
@@ -221,7 +221,7 @@ bool node_exchange(struct schedule *schedule, const struct team *team,
         return false;
 
     struct block_exchange work = exchange_of(team->node, call->kind, call->root, longest);
-    work.stage = stage_at(schedule->board, schedule->round);
+    work.stage = stage_at(schedule->arena, schedule->round);
     work.stage.swaps = !rooted && team->size == 2;
     work.send = send;
     work.receive = receive;
@@ -243,13 +243,13 @@ bool node_exchange(struct schedule *schedule, const struct team *team,
 SHORT_PATH int node_exchange_at_once(struct node *node, enum collective_kind kind, int root,
                                      const void *send, void *receive, int64_t bytes)
 {
-    struct node_board *board = node->boards[FORM_BLOCKING];
+    struct arena *arena = node->arenas[FORM_BLOCKING];
     struct block_exchange work = exchange_of(node, kind, root, bytes);
-    work.stage = stage_at(board, node_enter_at_once(node));
+    work.stage = stage_at(arena, node_enter_at_once(node));
     work.send = (struct seat_blocks){data_of_bytes(send, bytes), work.personal ? bytes : 0, NULL};
     work.receive = (struct seat_blocks){data_of_bytes(receive, bytes),
                                         kind == COLLECTIVE_SCATTER ? 0 : bytes, NULL};
-    if (node_work_of(kind) != NODE_GATHER && board->size == 2) {
+    if (node_work_of(kind) != NODE_GATHER && arena->size == 2) {
         work.stage.swaps = true;
         work.reader_count = work.writer_count = 1;
         stage_take_step(&work.stage, exchange_advance);
@@ -257,7 +257,7 @@ SHORT_PATH int node_exchange_at_once(struct node *node, enum collective_kind kin
         stage_take_step(&work.stage, exchange_advance);
     }
     if (!work.with_root)
-        bytes_copy(block_of_seat(&work.receive, board->seat).base,
-                   block_of_seat(&work.send, board->seat).base, bytes);
+        bytes_copy(block_of_seat(&work.receive, arena->seat).base,
+                   block_of_seat(&work.send, arena->seat).base, bytes);
     return work.stage.error;
 }

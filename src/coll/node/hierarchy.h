@@ -5,7 +5,7 @@
  * The circles and their order do not depend on the root, so they fix the order of a reduction. */
 #pragma once
 
-#include "coll/node/board.h"
+#include "coll/node/arena.h"
 #include "coll/node/domain.h"
 #include "coll/tuning.h"
 

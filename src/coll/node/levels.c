@@ -45,7 +45,7 @@ static void reduce_by_messages(struct schedule *schedule, const struct team *hos
     }
 }
 
-static void reduce_on_board(struct schedule *schedule, const struct node *node,
+static void reduce_in_arena(struct schedule *schedule, const struct node *node,
                             const struct family *family, bool to_all, struct operands operands)
 {
     int64_t bytes = operand_bytes(schedule, operands.count);
@@ -73,15 +73,15 @@ bool node_reduce(struct schedule *schedule, const struct team *team, int root,
     bool to_all = root == ROOT_EVERYONE;
     int64_t bytes = operand_bytes(schedule, operands.count);
     bool predefined = operands_divisible(schedule);
-    bool on_board = (predefined || !schedule->op) && schedule->type->dense &&
+    bool in_arena = (predefined || !schedule->op) && schedule->type->dense &&
                     node_takes(schedule, team, to_all ? NODE_ALLREDUCE : NODE_REDUCE, bytes);
-    if (!on_board && (!team->node || team->few || !predefined || !bytes))
+    if (!in_arena && (!team->node || team->few || !predefined || !bytes))
         return false;
     const struct family *family = node_family(team->node, to_all ? 0 : root);
     if (!to_all && family->parent >= 0 && family->children.count)
         operands.output = operand_allocate(schedule, operands.count);
-    if (on_board)
-        reduce_on_board(schedule, team->node, family, to_all, operands);
+    if (in_arena)
+        reduce_in_arena(schedule, team->node, family, to_all, operands);
     else
         reduce_by_messages(schedule, team, family, to_all, operands);
     return true;

@@ -1,5 +1,5 @@
 /* Reductions among the ranks of one host, level by level. Each circle combines its members'
- * operands in their order, whether it does so on the board or by messages, so the bits are the
+ * operands in their order, whether it does so in the arena or by messages, so the bits are the
  * same. */
 #pragma once
 
@@ -7,9 +7,9 @@
 #include "coll/node/node.h"
 
 /* `root` may be ROOT_EVERYONE. Returns false, having done nothing, unless the team's hierarchy
- * applies: on a board, or to more ranks than make one circle of messages anyway. */
+ * applies: in an arena, or to more ranks than make one circle of messages anyway. */
 bool node_reduce(struct schedule *schedule, const struct team *team, int root,
                  struct operands operands);
 
-/* Likewise, and only on a board. */
+/* Likewise, and only in an arena. */
 bool node_bcast(struct schedule *schedule, const struct team *team, int root, struct data data);

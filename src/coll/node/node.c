@@ -5,17 +5,17 @@
 
 #include <stdlib.h>
 
-enum { BOARDS = 2 }; /* for blocking and for non-blocking collectives */
+enum { ARENAS = 2 }; /* for blocking and for non-blocking collectives */
 
 /* Seat 0 allocates this, and the others map it. */
-struct board_block {
+struct arena_block {
     _Atomic int departed; /* how many of the others will not touch it again */
-    struct board_seat seats[];
+    struct arena_seat seats[];
 };
 
-struct board_memory {
+struct arena_memory {
     struct link link; /* in `memories` */
-    struct board_block *block;
+    struct arena_block *block;
     int seat_count;
     bool owned;
     struct node *node; /* NULL once the communicator is gone */
@@ -26,10 +26,10 @@ static int memory_count;
 
 static size_t block_bytes(int seat_count)
 {
-    return sizeof(struct board_block) + (size_t)(BOARDS * seat_count) * sizeof(struct board_seat);
+    return sizeof(struct arena_block) + (size_t)(ARENAS * seat_count) * sizeof(struct arena_seat);
 }
 
-static void memory_close(struct board_memory *memory)
+static void memory_close(struct arena_memory *memory)
 {
     if (memory->owned)
         host_memory_free(memory->block);
@@ -45,7 +45,7 @@ static void memory_close(struct board_memory *memory)
 static void memories_collect(void)
 {
     LIST_EACH_SAFE (link, &memories) {
-        struct board_memory *memory = CONTAINER_OF(link, struct board_memory, link);
+        struct arena_memory *memory = CONTAINER_OF(link, struct arena_memory, link);
         /* Acquire: pairs with the release in node_free(). */
         if (!memory->node && atomic_load_explicit(&memory->block->departed, memory_order_acquire) ==
                                  memory->seat_count - 1)
@@ -54,21 +54,21 @@ static void memories_collect(void)
 }
 
 /* Seat 0 sets `*place`, which the others are given. NULL if there is no memory. */
-static struct board_memory *memory_open(struct node *node, uint64_t *place)
+static struct arena_memory *memory_open(struct node *node, uint64_t *place)
 {
     const struct team *team = node->team;
     /* An eager limit of 0 asks that nothing be buffered. */
     if (memory_count >= node_choices.most_communicators || !settings.eager_limit)
         return NULL;
     size_t bytes = block_bytes(team->size);
-    struct board_block *block =
+    struct arena_block *block =
         team->rank == 0 ? host_memory_allocate(bytes, place) : host_memory_map(*place, bytes);
     if (!block)
         return NULL;
     /* The first touch puts our flags on our own NUMA node. */
     memset(block->seats[team->rank].lines, 0, sizeof block->seats->lines);
-    struct board_memory *memory = memory_allocate(sizeof *memory);
-    *memory = (struct board_memory){
+    struct arena_memory *memory = memory_allocate(sizeof *memory);
+    *memory = (struct arena_memory){
         .block = block, .seat_count = team->size, .owned = team->rank == 0, .node = node};
     list_append(&memories, &memory->link);
     memory_count++;
@@ -76,8 +76,8 @@ static struct board_memory *memory_open(struct node *node, uint64_t *place)
 }
 
 /* Ranks may have started different numbers of non-blocking collectives by now. Those go on as
- * messages, and the board begins after the most that any rank has started. */
-void node_open_boards(struct node *node, int tag)
+ * messages, and the arena begins after the most that any rank has started. */
+void node_open_arenas(struct node *node, int tag)
 {
     struct team team = *node->team;
     const uint64_t *counts = team.comm->collective_counts;
@@ -89,7 +89,7 @@ void node_open_boards(struct node *node, int tag)
     memories_collect();
 
     uint64_t place = UINT64_MAX;
-    struct board_memory *memory = team.rank == 0 ? memory_open(node, &place) : NULL;
+    struct arena_memory *memory = team.rank == 0 ? memory_open(node, &place) : NULL;
     place = memory ? place : UINT64_MAX;
     plan_bcast(&schedule, &team, 0, data_of_bytes(&place, sizeof place));
     if (team.rank != 0 && place != UINT64_MAX && schedule.error == MPI_SUCCESS)
@@ -111,8 +111,8 @@ void node_open_boards(struct node *node, int tag)
     node->memory = memory;
     node->next_attempt = UINT64_MAX;
     node->first_users[FORM_NONBLOCKING] = votes[1];
-    node->boards[FORM_BLOCKING] = board_new(memory->block->seats, node->team, false);
-    node->boards[FORM_NONBLOCKING] = board_new(memory->block->seats + team.size, node->team, true);
+    node->arenas[FORM_BLOCKING] = arena_new(memory->block->seats, node->team, false);
+    node->arenas[FORM_NONBLOCKING] = arena_new(memory->block->seats + team.size, node->team, true);
     for (int work = 0; work < NODE_WORKS; work++)
         node->one_step_bytes[work] = node_one_step_bytes(work, node->shape, team.size);
     node_family(node, 0);
@@ -146,14 +146,14 @@ void node_survey(struct node *node)
 
 struct node *node_new(const struct team *team)
 {
-    if (!team->shared_memory || team->size < 2 || team->size > BOARD_SEATS_MOST)
+    if (!team->shared_memory || team->size < 2 || team->size > ARENA_SEATS_MOST)
         return NULL;
     struct node *node = memory_zeroed(1, sizeof *node);
     node->team = team;
     node->shape = team->oversubscribed ? NODE_OVERSUBSCRIBED
                   : team->size == 2    ? NODE_PAIR
                                        : NODE_MANY;
-    /* A failed check stops a schedule midway, which a board's later stages could not get past. */
+    /* A failed check stops a schedule midway, which an arena's later stages could not get past. */
     node->next_attempt = settings.check ? UINT64_MAX : node_choices.warm_up;
     return node;
 }
@@ -162,7 +162,7 @@ void node_free(struct node *node)
 {
     if (!node)
         return;
-    struct board_memory *memory = node->memory;
+    struct arena_memory *memory = node->memory;
     if (memory && memory->owned) {
         memory->node = NULL;
         memories_collect();
@@ -171,26 +171,26 @@ void node_free(struct node *node)
         atomic_fetch_add_explicit(&memory->block->departed, 1, memory_order_release);
         memory_close(memory);
     }
-    for (int form = 0; form < BOARDS; form++)
-        free(node->boards[form]);
+    for (int form = 0; form < ARENAS; form++)
+        free(node->arenas[form]);
     hierarchy_free(node->hierarchy);
     free(node->others);
     free(node);
 }
 
-static void on_board_changed(struct endpoint *from, const void *frame, size_t bytes)
+static void on_arena_changed(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)from, (void)frame, (void)bytes;
     LIST_EACH (link, &memories) {
-        const struct node *node = CONTAINER_OF(link, struct board_memory, link)->node;
-        if (node && node->boards[FORM_NONBLOCKING])
-            stages_rouse(node->boards[FORM_NONBLOCKING]);
+        const struct node *node = CONTAINER_OF(link, struct arena_memory, link)->node;
+        if (node && node->arenas[FORM_NONBLOCKING])
+            stages_rouse(node->arenas[FORM_NONBLOCKING]);
     }
 }
 
 void node_start(void)
 {
-    frame_register(FRAME_BOARD_CHANGED, 1, on_board_changed);
+    frame_register(FRAME_ARENA_CHANGED, 1, on_arena_changed);
     if (host_memory_wanted() && domains_matter(job.local_size, job.oversubscribed))
         domain_publish();
 }

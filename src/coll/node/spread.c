@@ -1,4 +1,4 @@
-/* Broadcast on a board. The root posts each piece once for all its children, and so does each head
+/* Broadcast in an arena. The root posts each piece once for all its children, and so does each head
  * of a circle for its own. */
 #include "coll/node/stage.h"
 
@@ -14,13 +14,13 @@ struct spread {
 ALWAYS_INLINE enum stage_progress spread_advance(struct node_stage *stage)
 {
     struct spread *spread = CONTAINER_OF(stage, struct spread, stage);
-    struct node_board *board = stage->board;
-    struct board_post from = {NULL, spread->total};
+    struct arena *arena = stage->arena;
+    struct arena_post from = {NULL, spread->total};
     if (spread->parent >= 0) {
-        if (!stage->heard && !board_has_posted(board, spread->parent, stage->round))
+        if (!stage->heard && !arena_has_posted(arena, spread->parent, stage->round))
             return STAGE_BLOCKED;
         stage->heard = 1;
-        from = board_read(board, spread->parent, stage->round);
+        from = arena_read(arena, spread->parent, stage->round);
         if (unlikely(from.total != spread->total)) {
             stage_refuse_size(stage, spread->parent, from.total, spread->total);
             spread->total = from.total;
@@ -29,14 +29,14 @@ ALWAYS_INLINE enum stage_progress spread_advance(struct node_stage *stage)
     int64_t piece = node_post_bytes(spread->shape, from.total);
     int64_t bytes = MIN(piece, from.total - spread->done);
     if (spread->children.count) {
-        char *post = board_reserve(board, stage->round, piece);
+        char *post = arena_reserve(arena, stage->round, piece);
         if (!post)
             return STAGE_BLOCKED;
         if (spread->parent >= 0)
             post_fill(post, data_of_bytes(from.bytes, bytes), 0, bytes);
         else
             post_fill(post, spread->data, spread->done, bytes);
-        board_publish(board, stage->round, post, from.total, spread->children);
+        arena_publish(arena, stage->round, post, from.total, spread->children);
     }
     if (spread->parent >= 0 && spread->done < spread->data.bytes)
         post_take(from.bytes, spread->data, spread->done,
@@ -47,8 +47,8 @@ ALWAYS_INLINE enum stage_progress spread_advance(struct node_stage *stage)
 
 void node_spread(struct schedule *schedule, int parent, struct seats children, struct data data)
 {
-    struct spread spread = {stage_at(schedule->board, schedule->round),
-                            schedule->board->team->node->shape,
+    struct spread spread = {stage_at(schedule->arena, schedule->round),
+                            schedule->arena->team->node->shape,
                             parent,
                             children,
                             data,
@@ -60,17 +60,17 @@ void node_spread(struct schedule *schedule, int parent, struct seats children, s
 
 SHORT_PATH int node_spread_at_once(struct node *node, int root, void *buffer, int64_t bytes)
 {
-    struct node_board *board = node->boards[FORM_BLOCKING];
-    struct spread spread = {stage_at(board, node_enter_at_once(node)),
+    struct arena *arena = node->arenas[FORM_BLOCKING];
+    struct spread spread = {stage_at(arena, node_enter_at_once(node)),
                             node->shape,
                             root,
                             {node->others, 0},
                             data_of_bytes(buffer, bytes),
                             bytes,
                             0};
-    if (root != board->seat)
+    if (root != arena->seat)
         return stage_run(&spread.stage, spread_advance);
     spread.parent = -1;
-    spread.children.count = board->size - 1;
+    spread.children.count = arena->size - 1;
     return stage_run(&spread.stage, spread_advance);
 }

@@ -14,16 +14,16 @@ void stage_state(struct schedule *schedule, struct node_stage *stage, size_t byt
     *recorded = (struct recorded_stage){
         .recording = schedule->record, .advance = advance, .types = {one, other}};
     recorded->stage = memcpy(schedule_scratch(schedule, (int64_t)bytes), stage, bytes);
-    list_append(&stage->board->stages, &recorded->link);
+    list_append(&stage->arena->stages, &recorded->link);
     recording_add(schedule->record, STEP_STAGE)->stage = recorded;
 }
 
 /* A task whose stage is first in line may still be in a round of messages, which then posts it. */
-void stages_rouse(struct node_board *board)
+void stages_rouse(struct arena *arena)
 {
-    if (list_empty(&board->stages))
+    if (list_empty(&arena->stages))
         return;
-    struct recorded_stage *first = CONTAINER_OF(board->stages.first, struct recorded_stage, link);
+    struct recorded_stage *first = CONTAINER_OF(arena->stages.first, struct recorded_stage, link);
     if (first->recording->stage == first)
         task_post(&first->recording->join.task);
 }
@@ -31,22 +31,22 @@ void stages_rouse(struct node_board *board)
 bool stage_resume(struct recorded_stage *recorded)
 {
     struct node_stage *stage = recorded->stage;
-    struct node_board *board = stage->board;
-    if (board->stages.first != &recorded->link)
+    struct arena *arena = stage->arena;
+    if (arena->stages.first != &recorded->link)
         return false;
     enum stage_progress progress = recorded->advance(stage);
     if (unlikely(stage->error))
         schedule_fail(&recorded->recording->schedule, stage->error);
     if (progress == STAGE_FINISHED)
-        list_remove(&board->stages, &recorded->link);
-    if (progress != STAGE_BLOCKED || !board_watch(board))
-        stages_rouse(board);
+        list_remove(&arena->stages, &recorded->link);
+    if (progress != STAGE_BLOCKED || !arena_watch(arena))
+        stages_rouse(arena);
     return progress == STAGE_FINISHED;
 }
 
-int board_refuse_size(const struct node_board *board, int seat, int64_t total, int64_t expected)
+int arena_refuse_size(const struct arena *arena, int seat, int64_t total, int64_t expected)
 {
-    return schedule_refuse_length(team_member(board->team, seat), expected,
+    return schedule_refuse_length(team_member(arena->team, seat), expected,
                                   &(struct request){.bytes = total},
                                   total > expected ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
 }

@@ -1,4 +1,4 @@
-/* Stages: the parts of a collective that run on a board. A stage advances a step at a time and
+/* Stages: the parts of a collective that run in an arena. A stage advances a step at a time and
  * never waits, so one description serves a blocking call, which waits between the steps, and a
  * non-blocking one, whose task returns to the engine. */
 #pragma once
@@ -12,7 +12,7 @@ enum stage_progress { STAGE_BLOCKED, STAGE_STEPPED, STAGE_FINISHED };
 /* The start of each kind of stage's own structure. A blocking call passes its address to nothing
  * that is not inlined, so that it can stay in registers. */
 struct node_stage {
-    struct node_board *board;
+    struct arena *arena;
     uint64_t round; /* of this step */
     int heard;      /* how many of the posts that this step needs are known to be there */
     int error;      /* the first, with its words recorded */
@@ -25,16 +25,16 @@ typedef enum stage_progress stage_advancer(struct node_stage *stage);
 
 /* A stage of a non-blocking collective. */
 struct recorded_stage {
-    struct link link; /* in the board's stages */
+    struct link link; /* in the arena's stages */
     struct recording *recording;
     stage_advancer *advance;
     struct node_stage *stage;
     struct datatype *types[2]; /* for the recording to keep alive */
 };
 
-ALWAYS_INLINE struct node_stage stage_at(struct node_board *board, uint64_t round)
+ALWAYS_INLINE struct node_stage stage_at(struct arena *arena, uint64_t round)
 {
-    return (struct node_stage){.board = board, .round = round};
+    return (struct node_stage){.arena = arena, .round = round};
 }
 
 /* Takes one step, waiting as long as that needs. Returns whether it was the last. */
@@ -42,7 +42,7 @@ ALWAYS_INLINE bool stage_take_step(struct node_stage *stage, stage_advancer *adv
 {
     enum stage_progress progress;
     while ((progress = advance(stage)) == STAGE_BLOCKED)
-        board_wait(stage->board);
+        arena_wait(stage->arena);
     return progress == STAGE_FINISHED;
 }
 
@@ -61,38 +61,38 @@ void stage_state(struct schedule *schedule, struct node_stage *stage, size_t byt
 /* Advances a recorded stage. Until it returns true, the recording's task will be posted again. */
 bool stage_resume(struct recorded_stage *recorded);
 
-/* Posts the task whose turn it is on this board, if there is one. */
-void stages_rouse(struct node_board *board);
+/* Posts the task whose turn it is in this arena, if there is one. */
+void stages_rouse(struct arena *arena);
 
-/* The board's functions for this step, in whichever buffers the stage uses. */
+/* The arena's functions for this step, in whichever buffers the stage uses. */
 
 ALWAYS_INLINE char *stage_reserve(const struct node_stage *stage, int64_t bytes)
 {
-    return stage->swaps ? swap_reserve(stage->board, bytes)
-                        : board_reserve(stage->board, stage->round, bytes);
+    return stage->swaps ? swap_reserve(stage->arena, bytes)
+                        : arena_reserve(stage->arena, stage->round, bytes);
 }
 
 ALWAYS_INLINE void stage_publish(const struct node_stage *stage, const char *post, int64_t total,
                                  struct seats readers)
 {
     if (stage->swaps)
-        swap_publish(stage->board, stage->round, post, total);
+        swap_publish(stage->arena, stage->round, post, total);
     else
-        board_publish(stage->board, stage->round, post, total, readers);
+        arena_publish(stage->arena, stage->round, post, total, readers);
 }
 
-ALWAYS_INLINE struct board_post stage_read(const struct node_stage *stage, int seat, uint64_t round)
+ALWAYS_INLINE struct arena_post stage_read(const struct node_stage *stage, int seat, uint64_t round)
 {
-    return stage->swaps ? swap_read(stage->board) : board_read(stage->board, seat, round);
+    return stage->swaps ? swap_read(stage->arena) : arena_read(stage->arena, seat, round);
 }
 
 /* Whether all of `writers` have posted in `round`. */
 ALWAYS_INLINE bool stage_hear(struct node_stage *stage, struct seats writers, uint64_t round)
 {
     if (stage->swaps)
-        return swap_has_posted(stage->board, round);
+        return swap_has_posted(stage->arena, round);
     for (; stage->heard < writers.count; stage->heard++)
-        if (!board_has_posted(stage->board, writers.list[stage->heard], round))
+        if (!arena_has_posted(stage->arena, writers.list[stage->heard], round))
             return false;
     return true;
 }
@@ -102,9 +102,9 @@ ALWAYS_INLINE enum stage_progress stage_step(struct node_stage *stage, uint64_t 
 {
     last |= stage->cut_short;
     if (stage->swaps)
-        swap_turn(stage->board);
+        swap_turn(stage->arena);
     else
-        board_release(stage->board, last ? stage->round | (ROUNDS_A_STAGE - 1) : read);
+        arena_release(stage->arena, last ? stage->round | (ROUNDS_A_STAGE - 1) : read);
     if (last)
         return STAGE_FINISHED;
     stage->round++;
@@ -117,31 +117,30 @@ ALWAYS_INLINE enum stage_progress stage_step(struct node_stage *stage, uint64_t 
 ALWAYS_INLINE void stage_met_everyone(const struct node_stage *stage)
 {
     uint64_t first = stage->round - stage->round % ROUNDS_A_COLLECTIVE;
-    stage->board->reclaimed = MAX(stage->board->reclaimed, first - 1);
+    stage->arena->reclaimed = MAX(stage->arena->reclaimed, first - 1);
 }
 
-COLD int board_refuse_size(const struct node_board *board, int seat, int64_t total,
-                           int64_t expected);
+COLD int arena_refuse_size(const struct arena *arena, int seat, int64_t total, int64_t expected);
 
 /* Fails the stage, because a seat has a block of `total` bytes where we expect `expected`. */
 ALWAYS_INLINE void stage_refuse_size(struct node_stage *stage, int seat, int64_t total,
                                      int64_t expected)
 {
     if (stage->error == MPI_SUCCESS)
-        stage->error = board_refuse_size(stage->board, seat, total, expected);
+        stage->error = arena_refuse_size(stage->arena, seat, total, expected);
 }
 
 /* Copying to and from posts. `offset` is in the packed form of `data`. */
 
 ALWAYS_INLINE void post_fill(char *post, struct data data, int64_t offset, int64_t bytes)
 {
-    board_effort.bytes_copied += bytes;
+    arena_effort.bytes_copied += bytes;
     WORK(work_of_moving(&data), -1, bytes, data_pack(&data, offset, post, bytes));
 }
 
 ALWAYS_INLINE void post_take(const char *post, struct data data, int64_t offset, int64_t bytes)
 {
-    board_effort.bytes_copied += bytes;
+    arena_effort.bytes_copied += bytes;
     WORK(work_of_moving(&data), -1, bytes, data_unpack(&data, offset, post, bytes));
 }
 
@@ -189,7 +188,7 @@ int node_combine_at_once(struct node *node, int root, struct reducer reducer, co
                          void *output, int64_t bytes);
 
 /* Runs a gather, scatter, allgather, all-to-all or reduce-scatter of a whole communicator on its
- * board. Returns false, having done nothing, if messages are to do it. */
+ * arena. Returns false, having done nothing, if messages are to do it. */
 bool node_exchange(struct schedule *schedule, const struct team *team,
                    const struct collective *call);
 int node_exchange_at_once(struct node *node, enum collective_kind kind, int root, const void *send,

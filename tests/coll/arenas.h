@@ -13,7 +13,7 @@ static inline struct node *node_of(MPI_Comm handle)
     return comm->collective->host.node;
 }
 
-static inline bool has_boards(MPI_Comm comm)
+static inline bool has_arenas(MPI_Comm comm)
 {
     return node_of(comm) && node_of(comm)->memory;
 }
@@ -46,12 +46,12 @@ static inline MPI_Comm with_cores(int size, struct domain (*domain_of_rank)(int 
     return handle;
 }
 
-/* Whether the settings allow boards. If not, the world must have none. */
-static inline bool boards_allowed(void)
+/* Whether the settings allow arenas. If not, the world must have none. */
+static inline bool arenas_allowed(void)
 {
     warm_up(MPI_COMM_WORLD);
     bool allowed = settings.transport != TRANSPORT_TCP && settings.transport != TRANSPORT_OFI &&
                    settings.eager_limit && !settings.check;
-    CHECK_EQUAL(has_boards(MPI_COMM_WORLD), allowed);
+    CHECK_EQUAL(has_arenas(MPI_COMM_WORLD), allowed);
     return allowed;
 }

@@ -1,6 +1,6 @@
-/* At 8, 32 and 128 ranks, collectives on a board copy at most 1.25 times the bytes, and wait for at
- * most 1.25 times the flags, that any algorithm which copies through shared memory must. */
-#include "boards.h"
+/* At 8, 32 and 128 ranks, collectives in an arena copy at most 1.25 times the bytes, and wait for
+ * at most 1.25 times the flags, that any algorithm which copies through shared memory must. */
+#include "arenas.h"
 
 enum { REPEATS = 8, LARGE = 256 * 1024, BLOCK = 2048 };
 enum trial_call { BARRIER, BCAST, REDUCE, ALLREDUCE, ALLGATHER, ALLTOALL, CALLS };
@@ -31,16 +31,16 @@ static void run(enum trial_call call, int count, MPI_Comm comm)
 }
 
 /* Of one call, over all ranks. */
-static struct board_effort effort_of(enum trial_call call, int count, MPI_Comm comm)
+static struct arena_effort effort_of(enum trial_call call, int count, MPI_Comm comm)
 {
     MPI_Barrier(comm);
-    struct board_effort before = board_effort;
+    struct arena_effort before = arena_effort;
     for (int i = 0; i < REPEATS; i++)
         run(call, count, comm);
-    int64_t spent[] = {board_effort.bytes_copied - before.bytes_copied,
-                       board_effort.flags_awaited - before.flags_awaited};
+    int64_t spent[] = {arena_effort.bytes_copied - before.bytes_copied,
+                       arena_effort.flags_awaited - before.flags_awaited};
     MPI_Allreduce(MPI_IN_PLACE, spent, 2, MPI_INT64_T, MPI_SUM, comm);
-    return (struct board_effort){spent[0] / REPEATS, spent[1] / REPEATS};
+    return (struct arena_effort){spent[0] / REPEATS, spent[1] / REPEATS};
 }
 
 /* What leaves a rank is copied in once, and what reaches a rank is copied out once unless it is
@@ -59,7 +59,7 @@ static void count_all(MPI_Comm comm, int size)
         int64_t bytes = call >= ALLGATHER ? BLOCK : LARGE;
         int64_t least_bytes = least_copies(call, size) * bytes;
         int64_t flags = effort_of(call, 1, comm).flags_awaited;
-        struct board_effort large = effort_of(call, (int)bytes / 8, comm);
+        struct arena_effort large = effort_of(call, (int)bytes / 8, comm);
         if (rank == 0)
             printf("%3d ranks, %-9s flags %.2f, bytes %.2f times the least; %.1f flags a rank at "
                    "%lld bytes\n",
@@ -75,7 +75,7 @@ int main(int argc, char **argv)
 {
     test_begin(&argc, &argv);
     node_choices.warm_up = 1;
-    bool allowed = boards_allowed();
+    bool allowed = arenas_allowed();
     for (int size = 8; allowed && size <= ranks; size *= 4) {
         MPI_Comm comm = with_cores(size, domain_of_rank);
         if (comm == MPI_COMM_NULL)

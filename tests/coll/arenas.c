@@ -1,6 +1,6 @@
-/* Collectives on boards are right however the ranks lie and however the work is cut, give the same
+/* Collectives in arenas are right however the ranks lie and however the work is cut, give the same
  * bits as messages do, and keep within their memory. */
-#include "boards.h"
+#include "arenas.h"
 #include "trial.h"
 
 #include <sys/stat.h>
@@ -57,9 +57,9 @@ static uint64_t sums_hash(MPI_Comm comm, bool blocking)
 static void exercise(MPI_Comm comm, uint64_t seed, int trials)
 {
     uint64_t by_messages = sums_hash(comm, false);
-    CHECK(!has_boards(comm));
+    CHECK(!has_arenas(comm));
     warm_up(comm);
-    CHECK(has_boards(comm));
+    CHECK(has_arenas(comm));
     CHECK(sums_hash(comm, true) == by_messages);
     CHECK(sums_hash(comm, false) == by_messages);
     trials_run(comm, seed, trials, 1 << 15);
@@ -100,7 +100,7 @@ static void shapes(int trials)
 static void run_ahead(void)
 {
     static int words[50000];
-    for (int i = 0; i < 10 * BOARD_LINES; i++) {
+    for (int i = 0; i < 10 * ARENA_LINES; i++) {
         int count = i % 100 ? 1 + i % 3 * i : (int)COUNT_OF(words);
         words[0] = words[count - 1] = rank ? -1 : i;
         MPI_Bcast(words, count, MPI_INT, 0, MPI_COMM_WORLD);
@@ -117,7 +117,7 @@ static int64_t host_file_bytes(void)
     return status.st_size;
 }
 
-/* Ten times as many communicators as may have boards. The world has one of the sets. */
+/* Ten times as many communicators as may have arenas. The world has one of the sets. */
 static void used_up(void)
 {
     enum { MOST = 4 };
@@ -128,7 +128,7 @@ static void used_up(void)
     for (int i = 0; i < 10 * MOST; i++) {
         MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
         warm_up(comms[i]);
-        CHECK_EQUAL(has_boards(comms[i]), i < MOST - 1);
+        CHECK_EQUAL(has_arenas(comms[i]), i < MOST - 1);
         trials_run(comms[i], test_random(), 2, 1 << 12);
         if (i == MOST)
             bytes_when_full = host_file_bytes();
@@ -141,16 +141,16 @@ static void used_up(void)
         node_choices.most_communicators = refusing && rank == 1 ? 0 : MOST;
         for (int i = 0; i < 50; i++)
             MPI_Barrier(comms[MOST]);
-        CHECK_EQUAL(has_boards(comms[MOST]), !refusing);
+        CHECK_EQUAL(has_arenas(comms[MOST]), !refusing);
     }
-    node_of(comms[MOST])->boards[FORM_BLOCKING]->next_round = -3 * ROUNDS_A_COLLECTIVE;
+    node_of(comms[MOST])->arenas[FORM_BLOCKING]->next_round = -3 * ROUNDS_A_COLLECTIVE;
     trials_run(comms[MOST], test_random(), 30, 1 << 12);
-    CHECK_EQUAL(node_of(comms[MOST])->boards[FORM_BLOCKING]->next_round, 0);
+    CHECK_EQUAL(node_of(comms[MOST])->arenas[FORM_BLOCKING]->next_round, 0);
     for (int i = 1; i < 10 * MOST; i++)
         MPI_Comm_free(&comms[i]);
 }
 
-/* The boards are made while rank 0 is one non-blocking collective ahead of the others. */
+/* The arenas are made while rank 0 is one non-blocking collective ahead of the others. */
 static void forms_cross(void)
 {
     static int ones[TERMS], sums[2][TERMS];
@@ -172,7 +172,7 @@ static void forms_cross(void)
 int main(int argc, char **argv)
 {
     test_begin(&argc, &argv);
-    if (boards_allowed()) {
+    if (arenas_allowed()) {
         shapes(argc > 1 ? atoi(argv[1]) : 40);
         run_ahead();
         forms_cross();
