@@ -7,6 +7,7 @@ bash "$here/over.sh" shm || exit
 export WEIR_TRANSPORT=ofi FI_PROVIDER=shm
 
 for victim in rank launcher; do
+    # shellcheck disable=SC2016 # each rank expands these
     "$WEIR_PREFIX/bin/mpiexec" -n 3 sh -c 'echo $$ >>pids && exec "$0" quiet' "$TEST_PROGRAMS/faults" >output 2>&1 &
     launcher=$!
     until grep -qs running output; do

@@ -132,7 +132,7 @@ static void impossible_packets_are_refused(void **state)
         while (!in_flight_count)
             progress();
         struct datagram datagram = take_turned_back(0);
-        size_t room = datagram.bytes - PACKET_HEADER_BYTES - sizeof(struct record);
+        size_t room = datagram.bytes - PACKET_HEADER_BYTES - sizeof(struct wire_record);
         uint32_t lie = (uint32_t)(room + 1 + mock_random(round % 2 ? 8 : INT32_MAX));
         switch (mock_random(5)) {
         case 0:

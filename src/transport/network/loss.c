@@ -20,7 +20,7 @@ enum { TURNS = 16 };
 /* Word of a peer's leaving comes by TCP, and so may overtake its last packets on a fabric. */
 #define LAST_PACKETS_TIME (250 * MILLISECOND)
 
-struct loss {
+struct noted_loss {
     int64_t due;
     bool orderly;
     char cause[];
@@ -42,7 +42,7 @@ void loss_note(int process, enum loss_kind kind, const char *cause, ...)
 {
     if (kind == LOSS_DEPARTURE && losses.closing)
         kind = LOSS_FAREWELL;
-    struct loss *loss = table_get(&noted, (uint64_t)process);
+    struct noted_loss *loss = table_get(&noted, (uint64_t)process);
     if (kind == LOSS_NONE || (loss && (loss->orderly || kind != LOSS_FAREWELL)) ||
         (kind == LOSS_FAREWELL && !loss && !endpoint_find(process)))
         return;
@@ -52,7 +52,7 @@ void loss_note(int process, enum loss_kind kind, const char *cause, ...)
     vsnprintf(text, sizeof text, cause, arguments);
     va_end(arguments);
     loss = memory_resize(loss, sizeof *loss + strlen(text) + 1);
-    *loss = (struct loss){clock_now() + delay_of(process, kind), kind == LOSS_FAREWELL};
+    *loss = (struct noted_loss){clock_now() + delay_of(process, kind), kind == LOSS_FAREWELL};
     memcpy(loss->cause, text, strlen(text) + 1);
     table_put(&noted, (uint64_t)process, loss);
     losses.due = MIN(losses.due, loss->due);
@@ -60,13 +60,13 @@ void loss_note(int process, enum loss_kind kind, const char *cause, ...)
 
 bool loss_forget(int process)
 {
-    struct loss *loss = table_remove(&noted, (uint64_t)process);
+    struct noted_loss *loss = table_remove(&noted, (uint64_t)process);
     bool was_noted = loss;
     free(loss);
     return was_noted;
 }
 
-static void settle(int process, const struct loss *loss)
+static void settle(int process, const struct noted_loss *loss)
 {
     char *cause = loss->orderly ? NULL : memory_copy_of(loss->cause, strlen(loss->cause) + 1);
     struct endpoint *endpoint = endpoint_find(process);
@@ -83,14 +83,14 @@ bool losses_settle(int64_t now)
     int *due = memory_zeroed(noted.count + 1, sizeof *due);
     losses.due = INT64_MAX;
     TABLE_EACH (entry, &noted) {
-        const struct loss *loss = entry->value;
+        const struct noted_loss *loss = entry->value;
         if (loss->due <= now && !(loss->orderly && losses.fabric_busy))
             due[count++] = (int)entry->key;
         else
             losses.due = MIN(losses.due, loss->due);
     }
     for (size_t i = 0; i < count; i++) {
-        const struct loss *loss = table_get(&noted, (uint64_t)due[i]);
+        const struct noted_loss *loss = table_get(&noted, (uint64_t)due[i]);
         if (loss)
             settle(due[i], loss);
     }

@@ -10,7 +10,7 @@
 
 #include <string.h>
 
-struct record {
+struct wire_record {
     uint32_t bytes;
     uint32_t inverse; /* ~bytes, so that a stream that has lost its place is noticed */
     unsigned char frame[];
@@ -18,13 +18,13 @@ struct record {
 
 static inline size_t record_size(size_t frame_bytes)
 {
-    return sizeof(struct record) + ROUND_UP(frame_bytes, 8);
+    return sizeof(struct wire_record) + ROUND_UP(frame_bytes, 8);
 }
 
 /* Writes all of a record but its frame, and returns where that belongs. */
 static inline void *record_begin(void *place, size_t frame_bytes)
 {
-    struct record *record = place;
+    struct wire_record *record = place;
     memset((char *)place + record_size(frame_bytes) - 8, 0, 8);
     record->bytes = (uint32_t)frame_bytes;
     record->inverse = ~(uint32_t)frame_bytes;
@@ -34,12 +34,12 @@ static inline void *record_begin(void *place, size_t frame_bytes)
 /* Whether the program can do without this record's frame. */
 static inline bool record_is_diagnosis(const void *record)
 {
-    return ((const struct record *)record)->frame[0] >= FRAMES_DIAGNOSIS;
+    return ((const struct wire_record *)record)->frame[0] >= FRAMES_DIAGNOSIS;
 }
 
 /* The size of a record whose prefix has arrived. Ends the job if the prefix is not valid. */
-static inline size_t record_checked_size(const struct endpoint *from, const struct record *record,
-                                         size_t frame_limit)
+static inline size_t record_checked_size(const struct endpoint *from,
+                                         const struct wire_record *record, size_t frame_limit)
 {
     if (unlikely(record->inverse != ~record->bytes || !record->bytes ||
                  record->bytes > frame_limit))

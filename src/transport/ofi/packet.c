@@ -17,7 +17,7 @@ static void make_packets(void)
 {
     size_t bytes = PACKETS_AT_ONCE * sizeof(struct packet);
     struct packet *made = memory_allocate(bytes);
-    struct registration *registration =
+    struct fabric_registration *registration =
         fabric.pins ? registration_make(made, bytes, FI_SEND | FI_RECV | FI_READ | FI_WRITE) : NULL;
     if (fabric.pins && !registration)
         fatal("libfabric's provider %s cannot register %zu more bytes of memory (see ulimit -l)",
@@ -176,7 +176,7 @@ static void deliver(struct ofi_channel *channel, const struct packet *packet)
     channel->delivered++;
     channel->peer_took_leave = packet->used == 0;
     for (size_t at = 0, size; at < packet->used; at += size) {
-        const struct record *record = (const struct record *)(packet->records + at);
+        const struct wire_record *record = (const struct wire_record *)(packet->records + at);
         size = record_checked_size(channel->peer, record, packet->used - at - sizeof *record);
         frame_deliver(channel->peer, record->frame, record->bytes);
     }

@@ -27,7 +27,7 @@ enum {
     PACKET_WINDOW = 32,
     PACKET_HEADER_BYTES = sizeof(struct packet_header),
     PACKET_ROOM = PACKET_BYTES - PACKET_HEADER_BYTES,
-    OFI_FRAME_LIMIT = PACKET_ROOM - sizeof(struct record)
+    OFI_FRAME_LIMIT = PACKET_ROOM - sizeof(struct wire_record)
 };
 
 /* Registered memory for one operation: a message, or a piece of a remote copy. */

@@ -21,9 +21,9 @@ static uint64_t next_key(void)
     return key_bytes > 0 && key_bytes < 8 ? key >> (64 - 8 * key_bytes) : key;
 }
 
-struct registration *registration_make(void *base, size_t bytes, uint64_t access)
+struct fabric_registration *registration_make(void *base, size_t bytes, uint64_t access)
 {
-    struct registration made = {.base = base, .bytes = bytes, .users = 1};
+    struct fabric_registration made = {.base = base, .bytes = bytes, .users = 1};
     int result;
     do
         result =
@@ -43,16 +43,16 @@ struct registration *registration_make(void *base, size_t bytes, uint64_t access
 /* Ranges that overlap are equal. */
 static int compare_ranges(const void *one, const void *other)
 {
-    const struct registration *a = one, *b = other;
+    const struct fabric_registration *a = one, *b = other;
     return ((uintptr_t)a->base >= (uintptr_t)b->base + b->bytes) -
            ((uintptr_t)b->base >= (uintptr_t)a->base + a->bytes);
 }
 
-struct registration *registration_find(const void *base, size_t bytes)
+struct fabric_registration *registration_find(const void *base, size_t bytes)
 {
-    struct registration wanted = {.base = (char *)base, .bytes = bytes};
-    struct registration **node = tfind(&wanted, &windows, compare_ranges);
-    struct registration *found = node ? *node : NULL;
+    struct fabric_registration wanted = {.base = (char *)base, .bytes = bytes};
+    struct fabric_registration **node = tfind(&wanted, &windows, compare_ranges);
+    struct fabric_registration *found = node ? *node : NULL;
     if (!found || wanted.base < found->base || wanted.base + bytes > found->base + found->bytes)
         return NULL;
     found->users++;
@@ -61,7 +61,7 @@ struct registration *registration_find(const void *base, size_t bytes)
 
 void registration_release(void *registration)
 {
-    struct registration *released = registration;
+    struct fabric_registration *released = registration;
     if (--released->users > 0)
         return;
     if (released->is_window)
@@ -71,7 +71,7 @@ void registration_release(void *registration)
     free(released);
 }
 
-static bool describe(struct registration *registration, const char *base,
+static bool describe(struct fabric_registration *registration, const char *base,
                      struct remote_memory *memory, void **token)
 {
     if (!registration)
@@ -98,10 +98,10 @@ bool registration_expose_window(void *base, size_t bytes, struct remote_memory *
     /* Packets cannot do without pinning, so windows leave them half of what may be pinned. */
     if (bytes == 0 || (fabric.pins && registered_bytes + bytes > pinning_limit() / 2))
         return false;
-    struct registration *window =
+    struct fabric_registration *window =
         registration_make(base, bytes, FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE);
     if (window && fabric.pins) {
-        struct registration **node = tsearch(window, &windows, compare_ranges);
+        struct fabric_registration **node = tsearch(window, &windows, compare_ranges);
         window->is_window = node && *node == window;
     }
     return describe(window, base, memory, token);

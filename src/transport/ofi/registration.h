@@ -9,7 +9,7 @@
 #include "endpoint/transport.h"
 #include "transport/ofi/fabric.h"
 
-struct registration {
+struct fabric_registration {
     struct fid_mr *handle;
     char *base;
     size_t bytes;
@@ -18,10 +18,10 @@ struct registration {
 };
 
 /* It has one user. NULL if the provider refuses. */
-struct registration *registration_make(void *base, size_t bytes, uint64_t access);
+struct fabric_registration *registration_make(void *base, size_t bytes, uint64_t access);
 
 /* Adds a user to the window that holds all of this range, or returns NULL. */
-struct registration *registration_find(const void *base, size_t bytes);
+struct fabric_registration *registration_find(const void *base, size_t bytes);
 
 /* The last user closes it. */
 void registration_release(void *registration);

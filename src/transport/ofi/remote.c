@@ -14,7 +14,7 @@ struct remote_copy {
     struct link link; /* among its channel's copies, and then among the ended */
     struct ofi_channel *channel;
     struct completion *completion;
-    struct registration *registration; /* of the local buffer, or NULL */
+    struct fabric_registration *registration; /* of the local buffer, or NULL */
     bool writes, staged, failed;
     int pieces; /* in flight */
     /* What is still to be started. */
@@ -144,7 +144,7 @@ static enum transport_result copy_begin(struct endpoint *peer, bool writes, cons
     if (bytes == 0)
         return TRANSPORT_DONE;
     struct ofi_channel *channel = peer->channel;
-    struct registration *registration = fabric.pins ? registration_find(local, bytes) : NULL;
+    struct fabric_registration *registration = fabric.pins ? registration_find(local, bytes) : NULL;
     struct remote_copy *copy = memory_allocate(sizeof *copy);
     *copy = (struct remote_copy){.channel = channel,
                                  .completion = completion,

@@ -10,7 +10,8 @@ enum {
     PEEK_BYTES = 256,
     POLL_BYTES = 1024 * 1024 /* from one channel, before others and the lock get a turn */
 };
-_Static_assert(TCP_FRAME_LIMIT + sizeof(struct record) + READ_BYTES <= BUFFER_BYTES, "reads fit");
+_Static_assert(TCP_FRAME_LIMIT + sizeof(struct wire_record) + READ_BYTES <= BUFFER_BYTES,
+               "reads fit");
 
 static void move_to_front(struct tcp_buffer *input)
 {
@@ -50,7 +51,8 @@ static void parse(struct tcp_channel *channel, const struct intake *intake)
         if (unlikely(input->start % 8)) /* raw bytes are not padded */
             move_to_front(input);
         size_t held = input->end - input->start;
-        const struct record *record = (const struct record *)(input->bytes + input->start);
+        const struct wire_record *record =
+            (const struct wire_record *)(input->bytes + input->start);
         if (held < sizeof *record)
             return;
         if (unlikely(memcmp(record, FAREWELL, sizeof *record) == 0)) {
@@ -127,8 +129,8 @@ static size_t read_records(struct tcp_channel *channel, size_t *wanted)
     buffer_acquire(input);
     if (input->start)
         move_to_front(input);
-    size_t size = input->end >= sizeof(struct record) /* parse() has checked this prefix */
-                      ? record_size(((const struct record *)input->bytes)->bytes)
+    size_t size = input->end >= sizeof(struct wire_record) /* parse() has checked this prefix */
+                      ? record_size(((const struct wire_record *)input->bytes)->bytes)
                       : channel->last_record;
     *wanted = size > READ_BYTES ? size - input->end + PEEK_BYTES : READ_BYTES;
     size_t got = received(channel, recv(channel->socket.descriptor, input->bytes + input->end,
