@@ -461,6 +461,9 @@ inline note_starving()
 #define is_free(message) \
     (!used[message] && holding[0].offered != message && holding[SENDERS - 1].offered != message)
 
+#define held_tag(sender, message) \
+    (message == holding[sender].offered -> holding[sender].offered_tag : tag_of[message])
+
 inline send(sender, with_tag, has_credit)
 {
     m = 0;
@@ -481,9 +484,7 @@ inline send(sender, with_tag, has_credit)
 #ifdef BREAK_HOLD
             list_find(holding[sender].sends, other, true);
 #else
-            list_find(holding[sender].sends, other,
-                      (other == holding[sender].offered -> holding[sender].offered_tag
-                                                         : tag_of[other]) == with_tag);
+            list_find(holding[sender].sends, other, held_tag(sender, other) == with_tag);
 #endif
             list_append(holding[sender].sends, m);
             if
