@@ -1,6 +1,7 @@
 # compare.py builds these itself, once for each library. Here they are only kept compiling.
-foreach(name speed sweep promises hello rma io)
+foreach(name speed wide threads sweep promises hello rma io)
   add_library(bench_${name} OBJECT ${name}.c)
   target_link_libraries(bench_${name} PRIVATE mpi_abi)
 endforeach()
 add_library(bench_floor OBJECT floor.c)
+add_library(bench_noise OBJECT noise.c)

@@ -1,4 +1,4 @@
-/* Lending the budget: src/p2p/credit.c, and the sender's side in held.c.
+/* Lending the budget: src/p2p/credit/lender.c, and the sender's side in held.c.
  *
  * An envelope costs 1, and a whole message 1 to LARGEST. Senders send for ever, or stop; messages
  * are stored or matched on arrival, and held ones may be taken or cancelled at any moment. Windows

@@ -177,11 +177,11 @@ inline match_posted()
 #endif
 }
 
-inline tags_add(sender, tag)
+inline tags_add(sender, new_tag)
 {
-    list_find(holder[sender].tags, other, other == tag);
+    list_find(holder[sender].tags, other, other == new_tag);
     if
-    :: other == NOWHERE -> list_append(holder[sender].tags, tag)
+    :: other == NOWHERE -> list_append(holder[sender].tags, new_tag)
     :: else
     fi
 }
@@ -462,7 +462,8 @@ inline note_starving()
     (!used[message] && holding[0].offered != message && holding[SENDERS - 1].offered != message)
 
 #define held_tag(sender, message) \
-    (message == holding[sender].offered -> holding[sender].offered_tag : tag_of[message])
+    ((message == holding[sender].offered) * holding[sender].offered_tag + \
+     (message != holding[sender].offered) * tag_of[message])
 
 inline send(sender, with_tag, has_credit)
 {
