@@ -18,7 +18,7 @@ LEVELS = [
     ["comm"],
     ["coll"],
     ["derive"],
-    ["diagnose", "io", "partitioned", "rma"],
+    ["diagnose", "dynamic", "io", "partitioned", "rma"],
     ["api"],
 ]
 

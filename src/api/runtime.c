@@ -7,6 +7,7 @@
 
 #include "api/buffered.h"
 #include "api/call.h"
+#include "api/dynamic.h"
 #include "api/ending.h"
 #include "api_calls.h"
 #include "base/thread.h"
@@ -69,6 +70,7 @@ static void runtime_at_exit(void)
     engine_lock();
     current_call = (struct call){"MPI_Session_finalize", NULL};
     job_close();
+    dynamic_await_children();
     engine_end();
     engine_unlock();
 }
@@ -112,6 +114,7 @@ static void runtime_activate(void)
     }
     boot_set_active(true);
     mpi_active = true;
+    dynamic_resume();
 }
 
 void runtime_acquire(bool threads_multiple, bool may_wait)
@@ -147,6 +150,7 @@ void runtime_release(void)
     if (--runtime.users > 0)
         return;
     bsend_detach(&process_bsend);
+    dynamic_finish();
     mpi_active = false;
     boot_set_active(false);
     if (runtime.engine_running && !runtime.process) {
@@ -194,6 +198,7 @@ int api_init_thread(int *argc, char ***argv, int required, int *provided)
     runtime_note_members(job.size);
     handle_predefine(HANDLE_COMM, comm_world->target.handle, comm_world);
     handle_predefine(HANDLE_COMM, comm_self->target.handle, comm_self);
+    dynamic_start();
     world.initialized = true;
     return MPI_SUCCESS;
 }
@@ -219,7 +224,9 @@ int api_finalize(void)
     ending_flush(&ending);
     job_close();
     ending_finish(&ending);
-    if (runtime.users == 1)
+    if (runtime.users == 1 && dynamic_has_peers())
+        engine_drain(); /* their MPI_Finalize may yet need answers */
+    else if (runtime.users == 1)
         engine_end();
     for (size_t i = 0; i < COUNT_OF(predefined); i++)
         handle_predefine(HANDLE_COMM, predefined[i]->target.handle, NULL);

@@ -40,6 +40,8 @@ struct setting setting_table[] = {
      "the interface between hosts: a name or a CIDR", .kind = SETTING_TEXT},
     {"WEIR_LINK_TIMEOUT", "link-timeout", &settings.link_timeout, "30s",
      "the silence after which a network link counts as cut", .kind = SETTING_TIME},
+    {"WEIR_CONNECT_TIMEOUT", "connect-timeout", &settings.connect_timeout, "1h",
+     "how long MPI_Comm_connect waits to be accepted", .kind = SETTING_TIME},
     {"WEIR_REPORT", "report", &settings.report, "off", "a file for the job's profile",
      .kind = SETTING_FILE},
     {"WEIR_TRACE", "trace", &settings.trace, "off", "a file for the job's timeline",
@@ -57,9 +59,10 @@ struct setting setting_table[] = {
 const int setting_count = COUNT_OF(setting_table);
 
 /* Names that are no settings, but that Weir's own commands read or set. */
-static const char other_variables[] = "WEIR_CC WEIR_CXX WEIR_FC WEIR_PREFIX WEIR_JOB WEIR_RANK "
-                                      "WEIR_SSH WEIR_HOSTS WEIR_UNIVERSE_SIZE WEIR_PARENT "
-                                      "WEIR_SIZE WEIR_FROM_FLAGS WEIR_WARNED";
+static const char other_variables[] =
+    "WEIR_CC WEIR_CXX WEIR_FC WEIR_PREFIX WEIR_JOB WEIR_RANK "
+    "WEIR_SSH WEIR_NAMES WEIR_HOSTS WEIR_UNIVERSE_SIZE WEIR_PARENT "
+    "WEIR_SIZE WEIR_FROM_FLAGS WEIR_WARNED";
 
 static bool warned;
 

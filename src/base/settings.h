@@ -19,6 +19,7 @@ extern struct settings {
     enum bulk_choice bulk;       /* forces one bulk path within a host */
     const char *interface;       /* "auto", a name or a CIDR */
     int64_t link_timeout;        /* nanoseconds of silence after which a link counts as cut */
+    int64_t connect_timeout;     /* nanoseconds */
     const char *report, *trace;  /* NULL when off */
     int64_t trace_limit;         /* bytes that a rank may keep for the trace */
     bool check;

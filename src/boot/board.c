@@ -159,8 +159,7 @@ bool board_claim(int descriptor, int slot)
     return fcntl(descriptor, F_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
 }
 
-/* Also true of the caller's own slot. */
-static bool is_vacant(int descriptor, int slot)
+bool board_is_vacant(int descriptor, int slot)
 {
     struct flock lock = lock_of(slot);
     return fcntl(descriptor, F_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
@@ -172,7 +171,7 @@ bool board_deserted(struct board *board, int descriptor, int slot)
      * program may take over. */
     struct slot *watched = &board->slots[slot];
     int programs = watched->programs;
-    return watched->state == RANK_ACTIVE && is_vacant(descriptor, slot) &&
+    return watched->state == RANK_ACTIVE && board_is_vacant(descriptor, slot) &&
            watched->state == RANK_ACTIVE && watched->programs == programs;
 }
 
@@ -181,7 +180,7 @@ bool board_left(struct board *board, int descriptor, int slot, int programs)
     struct slot *watched = &board->slots[slot];
     return watched->programs > programs ||
            (watched->programs == programs && watched->state == RANK_FINALIZED &&
-            is_vacant(descriptor, slot) && watched->state == RANK_FINALIZED);
+            board_is_vacant(descriptor, slot) && watched->state == RANK_FINALIZED);
 }
 
 void board_barrier(struct board *board)
@@ -207,7 +206,7 @@ bool board_ask_for_last_words(struct board *board, int descriptor)
     if (!atomic_exchange(&board->ending, true))
         futex_wake(&board->ending);
     for (int i = 0; i < board->size; i++)
-        if (board->slots[i].has_last_words && !is_vacant(descriptor, i))
+        if (board->slots[i].has_last_words && !board_is_vacant(descriptor, i))
             return false;
     return true;
 }

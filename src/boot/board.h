@@ -43,8 +43,9 @@ struct board {
         int host_memory, lifeline, requests; /* descriptors, which ranks inherit */
         size_t map_bytes;                    /* the appendix has the host map, then the names */
     } mpiexec;
-    _Atomic int first_to_fail; /* 1 + the slot of the rank that ends the job and says why */
-    _Atomic uint32_t ending;   /* time for last words */
+    _Atomic bool memory_is_shared; /* another job may have mapped the host's memory */
+    _Atomic int first_to_fail;     /* 1 + the slot of the rank that ends the job and says why */
+    _Atomic uint32_t ending;       /* time for last words */
     _Atomic uint32_t arrived, barriers;
     struct slot slots[];
 };
@@ -83,6 +84,9 @@ int board_slot_of(const struct board *board, int rank);
 
 /* False if another live process has the slot. */
 bool board_claim(int descriptor, int slot);
+
+/* Whether no other live process has the slot. */
+bool board_is_vacant(int descriptor, int slot);
 
 /* Whether another process left the slot with MPI active, and is gone. */
 bool board_deserted(struct board *board, int descriptor, int slot);

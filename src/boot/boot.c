@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdio_ext.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -68,6 +69,25 @@ void boot_set_active(bool active)
 bool boot_has_left(int local_rank)
 {
     return board_left(boot.board, boot.board_descriptor, local_rank, boot.slot->programs);
+}
+
+/* Without mpiexec's count of slots, spawned jobs stay on this host, and get its spare CPUs. */
+int boot_universe_size(void)
+{
+    static int size;
+    const char *const variables[] = {"WEIR_UNIVERSE_SIZE", "MPIEXEC_UNIVERSE_SIZE"};
+    for (size_t i = 0; i < COUNT_OF(variables) && size < 1; i++) {
+        const char *text = getenv(variables[i]);
+        size = text ? (int)MIN(strtoul(text, NULL, 10), INT_MAX) : 0;
+    }
+    if (size < 1)
+        size = job.size + MAX(cpus_count(boot_allowed_cpus()) - job.local_size, 0);
+    return size;
+}
+
+bool boot_is_mpiexecs_own(void)
+{
+    return boot.board->mpiexec.pid && boot.slot->programs == 1;
 }
 
 uint64_t boot_job_id(void)

@@ -41,6 +41,12 @@ _Noreturn void boot_abort(int status);
  */
 void boot_on_abort(void (*last_words)(void));
 
+/* How many ranks the job's hosts have room for, counting its own. */
+int boot_universe_size(void);
+
+/* Whether this is the first MPI program in a slot that Weir's mpiexec made. */
+bool boot_is_mpiexecs_own(void);
+
 /* The same in all ranks, different in every job, and no secret. */
 uint64_t boot_job_id(void);
 

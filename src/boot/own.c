@@ -153,13 +153,29 @@ bool mpiexec_connect(void)
     return true;
 }
 
+/* Another job may still be touching what the previous program used, so this one gets its own. */
+static void replace_host_memory(void)
+{
+    int *origin = (int *)board_reply(boot.board, 0)->data;
+    close(boot.host_memory);
+    if (job.local_rank == 0) {
+        origin[0] = getpid();
+        origin[1] = boot.host_memory = board_create_host_memory();
+    }
+    board_barrier(boot.board);
+    if (job.local_rank > 0 && (boot.host_memory = reopen(origin[0], origin[1], O_RDWR)) < 0)
+        fatal("cannot open the job's shared memory through /proc: %s", strerror(errno));
+}
+
 void mpiexec_join(void)
 {
     if (boot.slot->programs == 1)
         return;
     /* A script has run an MPI program before this one, which left the host's memory used. */
     board_barrier(boot.board);
-    if (job.local_rank == 0 && ftruncate(boot.host_memory, 0) != 0)
+    if (boot.board->memory_is_shared)
+        replace_host_memory();
+    else if (job.local_rank == 0 && ftruncate(boot.host_memory, 0) != 0)
         fatal("cannot clear the job's shared memory");
     board_barrier(boot.board);
 }

@@ -49,9 +49,12 @@ static const struct attribute_value *job_value(int key)
     const struct {
         int key, value;
     } facts[] = {
-        {MPI_TAG_UB, TAG_LIMIT},       {MPI_HOST, MPI_PROC_NULL},
-        {MPI_IO, MPI_ANY_SOURCE},      {MPI_WTIME_IS_GLOBAL, job.host_count == 1},
-        {MPI_UNIVERSE_SIZE, job.size}, {MPI_LASTUSEDCODE, error_last_class},
+        {MPI_TAG_UB, TAG_LIMIT},
+        {MPI_HOST, MPI_PROC_NULL},
+        {MPI_IO, MPI_ANY_SOURCE},
+        {MPI_WTIME_IS_GLOBAL, job.host_count == 1},
+        {MPI_UNIVERSE_SIZE, boot_universe_size()},
+        {MPI_LASTUSEDCODE, error_last_class},
         {MPI_APPNUM, job.appnum},
     };
     static struct attribute_value values[COUNT_OF(facts)];

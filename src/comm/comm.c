@@ -1,6 +1,7 @@
 #include "comm/comm.h"
 
 #include "boot/boot.h"
+#include "comm/connections.h"
 #include "comm/info.h"
 #include "comm/session.h"
 #include "comm/topology.h"
@@ -31,6 +32,7 @@ static struct comm *predefined_new(int first, int size, uint64_t id, const char 
 void comm_start(void)
 {
     group_start();
+    connections_start();
     comm_world = predefined_new(0, job.size, WORLD_ID, "MPI_COMM_WORLD");
     comm_self = predefined_new(job.rank, 1, SELF_ID, "MPI_COMM_SELF");
     comm_job = predefined_new(0, job.size, JOB_ID, "");
@@ -48,6 +50,11 @@ uint64_t comm_id_new(void)
     return above_predefined + number * ID_STRIDE % above_predefined;
 }
 
+static bool has_other_jobs(const struct comm *comm)
+{
+    return comm->group->has_other_jobs || comm->remote->has_other_jobs;
+}
+
 static struct comm *comm_allocate(struct group *group, struct group *remote)
 {
     struct comm *comm = memory_allocate(sizeof *comm);
@@ -63,6 +70,8 @@ static struct comm *comm_allocate(struct group *group, struct group *remote)
     group_retain(group);
     group_retain(remote);
     list_append(&communicators, &comm->link);
+    if (has_other_jobs(comm))
+        connections_count(comm, +1);
     return comm;
 }
 
@@ -131,6 +140,8 @@ void comm_destroy(struct comm *comm)
             if (comm->contexts[use])
                 context_close(comm->contexts[use]);
         list_remove(&communicators, &comm->link);
+        if (has_other_jobs(comm))
+            connections_count(comm, -1);
         topology_release(comm->topology);
         info_free(comm->hints);
         errhandler_release(comm->target.errhandler);

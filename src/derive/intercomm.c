@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "coll/coll.h"
 #include "derive/derive.h"
+#include "derive/introduce.h"
 
 #include <stdlib.h>
 
@@ -62,6 +63,29 @@ static struct member_range *members_exchange(struct comm *local, int leader,
     return members;
 }
 
+struct bridge_link {
+    struct leader_link link;
+    const struct bridge *bridge;
+};
+
+static int bridge_exchange(struct leader_link *link, const void *mine, size_t bytes, void *theirs,
+                           size_t their_bytes)
+{
+    leaders_exchange(CONTAINER_OF(link, struct bridge_link, link)->bridge,
+                     data_of_bytes(mine, (int64_t)bytes),
+                     data_of_bytes(theirs, (int64_t)their_bytes));
+    return MPI_SUCCESS;
+}
+
+/* All ranks of both groups come to the same answer. */
+static bool is_one_job(const struct group *local, const struct member_range *remote, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        if (remote[i].first.job != boot_job_id())
+            return false;
+    return !local->has_other_jobs;
+}
+
 int derive_intercomm(struct comm *local, int leader, const struct bridge *bridge,
                      struct comm **inter)
 {
@@ -69,11 +93,14 @@ int derive_intercomm(struct comm *local, int leader, const struct bridge *bridge
     struct member_range *members = members_exchange(local, leader, bridge, &theirs);
     if (!members)
         return fail(MPI_ERR_ARG, "the local leader, rank %d, was given a faulty argument", leader);
+    if (!is_one_job(local->group, members, theirs.value)) {
+        free(members);
+        return derive_introduce(local, leader,
+                                &(struct bridge_link){{bridge_exchange}, bridge}.link, MPI_SUCCESS,
+                                MPI_ERR_COMM, inter);
+    }
     struct group *remote = group_of_description(members, theirs.value, local->group->session);
     free(members);
-    if (!remote)
-        return fail(MPI_ERR_COMM,
-                    "the other group has processes of a job that this one is not connected to");
     int common = group_count_common(remote, local->group);
     if (common == 0) {
         *inter = comm_new(local->group, remote);

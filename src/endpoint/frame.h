@@ -10,6 +10,7 @@ enum {
     FRAMES_COLLECTIVE = 31,
     FRAMES_RMA = 32,
     FRAMES_FILE = 52,
+    FRAMES_JOBS = 55,
     FRAMES_DIAGNOSIS = 56, /* left out of `sent` and `handled`, and not counted as activity */
     FRAME_KINDS = 72
 };

@@ -166,9 +166,14 @@ void engine_flush(void)
     engine_wait(&(struct wait){.done = flushed, .blocker = drain_blocker, .unannounced = true});
 }
 
-void engine_stop(void)
+void engine_drain(void)
 {
     engine_wait(&(struct wait){.done = drained, .blocker = drain_blocker, .unannounced = true});
+}
+
+void engine_stop(void)
+{
+    engine_drain();
     transports_stop_reading();
     helper_stop();
 }

@@ -128,7 +128,8 @@ void engine_start(void);
 /* Before the last barrier: from now on, peers that go away have finished, not failed. */
 void engine_begin_closing(void);
 
-/* After it: waits until all frames have left, and ends the helper. */
+/* After it: both wait until all frames have left, and the second ends the helper. */
+void engine_drain(void);
 void engine_stop(void);
 
 /* Has the helper thread run a round of progress soon. Any thread may call it, without the lock. */

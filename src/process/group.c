@@ -1,8 +1,23 @@
 #include "process/group.h"
 
+#include "process/jobs.h"
 #include "process/placement.h"
 
 #include <stdlib.h>
+
+/* Keeps the other jobs that have members in the group known. Returns whether there are any. */
+static bool count_references(const struct group *group, int change)
+{
+    bool any = false;
+    for (int rank = 0; rank < group->size; rank++) {
+        int process = group_job_rank(group, rank);
+        struct other_job *other = process_in_own_job(process) ? NULL : job_of_process(process);
+        if (other)
+            other->references += change;
+        any |= other != NULL;
+    }
+    return any;
+}
 
 struct group *group_of_members(struct rank_map members, uint32_t session)
 {
@@ -15,6 +30,7 @@ struct group *group_of_members(struct rank_map members, uint32_t session)
     for (int rank = 0; members.list && rank < members.size; rank++) /* a search would sort it */
         if (members.list[rank] == job.rank)
             group->rank = rank;
+    group->has_other_jobs = other_jobs.count && count_references(group, +1);
     return group;
 }
 
@@ -130,6 +146,8 @@ void group_release(struct group *group)
 {
     if (--group->references > 0)
         return;
+    if (group->has_other_jobs)
+        count_references(group, -1);
     rank_map_clear(&group->members);
     placement_free(group->placement);
     free(group);

@@ -11,6 +11,7 @@ struct group {
     int size;
     int rank;                /* ours, or -1 */
     struct rank_map members; /* process numbers */
+    bool has_other_jobs;     /* some members are not of our own job */
     int64_t references;
     struct placement *placement; /* NULL until group_placement() is called */
     uint32_t session; /* the handle of the session that it comes from; 0 in the world model */

@@ -19,7 +19,7 @@ static inline bool process_in_own_job(int process)
 
 struct process_id process_id_of(int process);
 
-/* -1 if that job is unknown here. */
+/* -1 if that process is unknown here. */
 int process_of_id(struct process_id id);
 
 /* Where a process of this host is in the memory that its job shares here. */
@@ -31,8 +31,8 @@ struct host_seat {
 /* False if the process cannot share memory with this one. */
 bool process_seat(int process, struct host_seat *seat);
 
-/* For a process that has a seat: whether it has finalized MPI and exited. It costs a system call.
- */
+/* For a process that has a seat: whether it has exited, after finalizing MPI or while it was not
+ * connected. It costs a system call. */
 bool process_has_left(int process);
 
 /* For messages, such as "rank 3 on node7". It lasts until this thread's next call. */
@@ -41,5 +41,11 @@ const char *process_name(int process);
 /* The secret of that process's job, under which what is sent to it is proven. */
 const uint8_t *process_secret(int process);
 
-/* Fetches a value that the process has published, and returns its length, or 0 if it has none. */
-size_t process_lookup(int process, const char *key, void *value, size_t room);
+/* False for a process of another job whose death would not concern this one. */
+bool process_is_connected(int process);
+
+/* Under this key a process publishes its address on the networks. */
+#define NETWORK_KEY "network"
+
+/* Fetches that address, and returns its length, or 0 if the process has none. */
+size_t process_address(int process, void *address, size_t room);

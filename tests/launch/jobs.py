@@ -14,7 +14,7 @@ ACTOR, EXCHANGE, DENY, SESSION = (
     str(Path(os.environ["TEST_PROGRAMS"]) / name)
     for name in ("actor", "exchange", "deny", "session")
 )
-SANITIZED = b"san.so" in Path(ACTOR).read_bytes() or b"__asan" in Path(ACTOR).read_bytes()
+SANITIZED = any(mark in Path(MPIEXEC).read_bytes() for mark in (b"san.so", b"__asan"))
 
 
 class Job(subprocess.Popen):

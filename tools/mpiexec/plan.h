@@ -76,6 +76,7 @@ extern struct plan {
     const char *bind_to;         /* for LAUNCH_DELEGATE: a level such as core, none, or NULL */
     int ranks_per_host;          /* for LAUNCH_DELEGATE: from -ppn, or 0 */
     bool hosts_named;            /* false if the one host is this one only by default */
+    bool is_spawned;             /* by MPI_Comm_spawn */
     bool in_slurm;               /* mpiexec runs inside a Slurm allocation */
 
     struct output_plan output;

@@ -1,6 +1,7 @@
 /* Asking about a communicator, naming it and ending it. */
 #include "api/buffered.h"
 #include "api/comm/arguments.h"
+#include "api/dynamic.h"
 #include "api/ending.h"
 #include "api_calls.h"
 #include "coll/coll.h"
@@ -85,13 +86,6 @@ int api_comm_get_info(struct comm *comm, MPI_Info *info_used)
     return MPI_SUCCESS;
 }
 
-/* No job is spawned by another. */
-int api_comm_get_parent(MPI_Comm *parent)
-{
-    *parent = MPI_COMM_NULL;
-    return MPI_SUCCESS;
-}
-
 static void wait_for_all_ranks(struct comm *comm)
 {
     coll_barrier(comm->inter ? comm->local : comm);
@@ -117,7 +111,10 @@ static int comm_end(MPI_Comm *handle, bool together)
         ending_finish(&ending);
     }
     handle_free(comm->target.handle);
+    dynamic_note_freed(comm);
     comm_release(comm);
+    if (together)
+        dynamic_collect();
     *handle = MPI_COMM_NULL;
     return MPI_SUCCESS;
 }

@@ -48,7 +48,7 @@ const struct network_address *network_address_of(int process)
     if (id.job == latest_id.job && id.rank == latest_id.rank)
         return &latest;
     char packed[NETWORK_ADDRESS_LIMIT];
-    size_t bytes = process_lookup(process, NETWORK_KEY, packed, sizeof packed);
+    size_t bytes = process_address(process, packed, sizeof packed);
     latest = (struct network_address){0};
     latest_id = (struct process_id){id.job, bytes ? id.rank : -1};
     if (bytes && !unpack(packed, bytes, &latest))

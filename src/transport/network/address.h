@@ -5,8 +5,6 @@
 #include "transport/network/interface.h"
 #include "transport/ofi/ofi.h"
 
-#define NETWORK_KEY "network"
-
 enum { LISTENERS_LIMIT = 16 };
 
 struct listener_address {

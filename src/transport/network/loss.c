@@ -40,7 +40,7 @@ static int64_t delay_of(int process, enum loss_kind kind)
 
 void loss_note(int process, enum loss_kind kind, const char *cause, ...)
 {
-    if (kind == LOSS_DEPARTURE && losses.closing)
+    if (kind == LOSS_DEPARTURE && losses.closing && process_in_own_job(process))
         kind = LOSS_FAREWELL;
     struct noted_loss *loss = table_get(&noted, (uint64_t)process);
     if (kind == LOSS_NONE || (loss && (loss->orderly || kind != LOSS_FAREWELL)) ||
@@ -68,7 +68,8 @@ bool loss_forget(int process)
 
 static void settle(int process, const struct noted_loss *loss)
 {
-    char *cause = loss->orderly ? NULL : memory_copy_of(loss->cause, strlen(loss->cause) + 1);
+    bool matters = !loss->orderly && process_is_connected(process);
+    char *cause = !matters ? NULL : memory_copy_of(loss->cause, strlen(loss->cause) + 1);
     struct endpoint *endpoint = endpoint_find(process);
     if (endpoint)
         endpoint_end(endpoint, cause ? ENDPOINT_FAILED : ENDPOINT_CLOSED);

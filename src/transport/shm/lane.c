@@ -78,7 +78,9 @@ static void lane_enter(struct shm_channel *channel, unsigned side, struct lane *
 
 void lanes_close(struct shm_channel *channel)
 {
-    bool gone = channel->departed || channel->endpoint->state == ENDPOINT_FAILED;
+    int process = channel->endpoint->process;
+    bool gone = channel->departed || channel->endpoint->state == ENDPOINT_FAILED ||
+                (!process_in_own_job(process) && process_has_left(process));
     lane_leave(channel, 0, gone);
     lane_leave(channel, 1, gone);
 }

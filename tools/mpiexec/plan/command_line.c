@@ -19,6 +19,7 @@ static struct parser {
     const struct text_file *file; /* that the words come from, if any */
     struct program program;       /* what the flags so far have said about the next one */
     struct host_list hosts;
+    int word_count; /* of that program, if a flag has said */
     bool read_file;
 } parser;
 
@@ -61,6 +62,11 @@ const char *flag_value(void)
     if (!parser.attached && !*parser.next)
         flag_refuse("%s needs a value", parser.flag);
     return parser.attached ? flag_attached_value() : *parser.next++;
+}
+
+void flag_take_word_count(void)
+{
+    parser.word_count = count_require(parser.flag, flag_value());
 }
 
 static void take_setting(struct setting *setting)
@@ -162,8 +168,10 @@ static void take_programs(const struct parser *outer)
         char **arguments = parser.next;
         if (!*arguments && (parser.file || parser.read_file))
             return;
-        while (*parser.next && strcmp(*parser.next, ":") != 0)
+        while (*parser.next &&
+               (parser.next - arguments < parser.word_count || strcmp(*parser.next, ":") != 0))
             parser.next++;
+        parser.word_count = 0;
         if (parser.next == arguments)
             flag_refuse("no program to run; try mpiexec -n 4 PROGRAM, or mpiexec --help");
         more = *parser.next != NULL;

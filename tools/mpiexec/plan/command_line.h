@@ -45,6 +45,7 @@ struct host_list *flag_program_hosts(void);
 const char *flag_name(void); /* as it was typed */
 const char *flag_value(void);
 const char *flag_attached_value(void); /* NULL unless one came after '=' */
+void flag_take_word_count(void);
 void flag_read_programs(const char *path);
 _Noreturn void flag_refuse(const char *format, ...) PRINTF_LIKE(1, 2);
 

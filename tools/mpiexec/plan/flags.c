@@ -4,6 +4,7 @@
 #include "command_line.h"
 #include "reading.h"
 
+#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -216,6 +217,20 @@ static void take_display_list(void)
     }
 }
 
+/* The spawning process's sockets and pipes must close when it closes them. */
+static void close_inherited_files(void)
+{
+    DIR *files = opendir("/proc/self/fd");
+    if (!files)
+        return;
+    for (const struct dirent *each; (each = readdir(files));) {
+        int descriptor = count_parse(each->d_name);
+        if (descriptor > STDERR_FILENO && descriptor != dirfd(files))
+            close(descriptor);
+    }
+    closedir(files);
+}
+
 static void take_help(void)
 {
     const char *form = flag_attached_value();
@@ -257,8 +272,6 @@ const struct flag flag_table[] = {
     {"genvlist", "NAME,...", "As --envlist, for every program.", SET(withholds_environment),
      .take = take_job_variable_list},
     {"genvnone", "", "As --envnone, for every program.", SET(withholds_environment)},
-    {"keep-mpi", "", "Let programs load the MPI library that they were built for, not Weir.",
-     .set = &plan.keeps_library},
 
     HEADING("Hosts"),
     {"hosts hostlist", "[USER@]HOST[:N],...", "Run on these hosts, which have N slots each, or 1.",
@@ -358,6 +371,8 @@ const struct flag flag_table[] = {
 
     HEADING("Used by the library"),
     {"spawned", "N", "Start the children of MPI_Comm_spawn, whose earlier ones hold N slots.",
-     TEXT(slots_taken)},
+     TEXT(slots_taken), .take = close_inherited_files},
+    {"argc", "N", "The program and its arguments are the next N words, even if one is a colon.",
+     .take = flag_take_word_count},
 };
 const int flag_count = COUNT_OF(flag_table);

@@ -147,7 +147,7 @@ static void place_by_lists(const struct host_list *whole_pool)
     }
     if (!shared)
         return;
-    if (command_line.slots_taken) /* by the earlier children of the process that spawns this job */
+    if (plan.is_spawned) /* by the earlier children of the process that spawns this job */
         free(share_out(&pool, count_parse(command_line.slots_taken)));
     struct known_host **hosts = choose_hosts(&pool, shared);
     for (int rank = 0, next = 0; rank < plan.ranks; rank++)

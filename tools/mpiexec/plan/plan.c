@@ -17,7 +17,7 @@
 #define __lsan_enable()
 #endif
 
-/* Linux refuses to start a program that has a variable of 128 KiB. */
+/* Linux refuses a variable of 128 KiB, so spawned jobs do not use the hosts beyond this. */
 enum { HOST_LIST_LIMIT = 120 * 1024 };
 
 struct plan plan;
@@ -110,10 +110,12 @@ static struct host_list choose_pool(const struct mapping *mapping,
                                     const struct host_list *allocation)
 {
     struct host_list pool = command_line.hosts;
-    const char *inherited = command_line.slots_taken ? getenv("WEIR_HOSTS") : NULL;
+    const char *inherited = plan.is_spawned ? getenv("WEIR_HOSTS") : NULL;
     if (!pool.count && inherited)
         hosts_add_list(&pool, inherited, "WEIR_HOSTS");
-    if (!pool.count && !(mapping->follows_lines && command_line.default_host_file))
+    /* If another launcher started the parents, nobody knows which slots it has left free. */
+    if (!pool.count && !plan.is_spawned &&
+        !(mapping->follows_lines && command_line.default_host_file))
         pool = *allocation;
     if (!pool.count && command_line.default_host_file)
         hosts_add_file(&pool, command_line.default_host_file);
@@ -138,7 +140,7 @@ static void export_universe(const struct mapping *mapping, const struct host_lis
     for (struct host_entry *entry = pool.entries; entry < pool.entries + pool.count; entry++) {
         const struct known_host *host = entry->host;
         entry->slots = MAX(entry->slots, mapping->slots_per_host);
-        if (!entry->slots)
+        if (!entry->slots || ftell(stream) > HOST_LIST_LIMIT)
             continue;
         bool is_alias = host->where == WHERE_HERE && !host->allocated;
         fprintf(stream, "[%s]:%d", is_alias ? host_of_mpiexec()->name : host->name, entry->slots);
@@ -149,14 +151,14 @@ static void export_universe(const struct mapping *mapping, const struct host_lis
         fprintf(stream, host->taken ? " taken=%d," : ",", MIN(host->taken, RANK_LIMIT));
     }
     end_text(stream);
-    if (plan.hosts_named && strlen(list) < HOST_LIST_LIMIT)
+    if (pool.count > 1)
         setenv("WEIR_HOSTS", list, true);
     else
         unsetenv("WEIR_HOSTS");
 
     const char *size = command_line.universe_size;
     if (!size)
-        size = getenv(command_line.slots_taken ? "WEIR_UNIVERSE_SIZE" : "MPIEXEC_UNIVERSE_SIZE");
+        size = getenv(plan.is_spawned ? "WEIR_UNIVERSE_SIZE" : "MPIEXEC_UNIVERSE_SIZE");
     int64_t slots = !size || !*size || text_among(size, "system infinite")
                         ? MAX(hosts_count_slots(&pool), plan.ranks)
                         : count_require("--usize (MPIEXEC_UNIVERSE_SIZE)", size);
@@ -237,8 +239,10 @@ static void make(char **arguments)
     unsetenv("WEIR_RANK");
     unsetenv("WEIR_SIZE");
     unsetenv("WEIR_JOB");
-    unsetenv("WEIR_PARENT");
     command_line_parse(arguments);
+    plan.is_spawned = command_line.slots_taken;
+    if (!plan.is_spawned)
+        unsetenv("WEIR_PARENT");
     export_variables();
     translate_all();
     export_variables();

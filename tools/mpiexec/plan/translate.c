@@ -1,5 +1,6 @@
 /* Other MPIs' parameters and variables. Those that have a counterpart here set it, unless the user
  * has done so in Weir's own words. The rest are named in the line of notice. */
+#include "../replace_mpi.h"
 #include "base/error.h"
 #include "base/settings.h"
 #include "base/settings_text.h"
@@ -61,6 +62,11 @@ static bool take_interface(const char *list)
 static bool take_eager_limit(const char *value)
 {
     return set_setting("eager-limit", value);
+}
+
+static bool take_connect_timeout(const char *value)
+{
+    return set_setting("connect-timeout", value);
 }
 
 static bool take_report_bindings(const char *value)
@@ -128,6 +134,8 @@ static const struct translation {
     {"btl_vader_eager_limit btl_sm_eager_limit btl_tcp_eager_limit I_MPI_EAGER_THRESHOLD "
      "MPIR_CVAR_CH3_EAGER_MAX_MSG_SIZE",
      .take = take_eager_limit},
+    {"MPIR_CVAR_CH3_COMM_CONNECT_TIMEOUT MPIR_CVAR_CH4_COMM_CONNECT_TIMEOUT",
+     .take = take_connect_timeout},
     {"hwloc_base_binding_policy hwloc_default_binding_policy HYDRA_BINDING",
      .text = &command_line.bind_to},
     {"rmaps_base_mapping_policy rmaps_default_mapping_policy HYDRA_MAPPING",
@@ -190,9 +198,9 @@ void translate_all(void)
             strings_add(&command_line.ignored,
                         text_printf("--mca %s %s", parameters.items[i], parameters.items[i + 1]));
     /* A launcher that gets the job reads its own variables, and a parent's launcher has done so. */
-    if (command_line.slots_taken ||
-        (command_line.launcher && text_among(command_line.launcher, DELEGATES)))
+    if (plan.is_spawned || (command_line.launcher && text_among(command_line.launcher, DELEGATES)))
         return;
     for (char **entry = environ; *entry; entry++)
-        translate_variable(*entry);
+        if (!replace_mpi_is_guard(*entry))
+            translate_variable(*entry);
 }
