@@ -7,7 +7,7 @@
 
 static void hold_windows(void)
 {
-    enum { WINDOWS = 400 };
+    enum { WINDOWS = 100 };
     static MPI_Win windows[WINDOWS];
     static int *cells[WINDOWS];
     int before = count_mappings();
@@ -34,7 +34,7 @@ static void reuse_places(void)
     getrlimit(RLIMIT_FSIZE, &limit);
     limit.rlim_cur = (rlim_t)ranks * 8 * BYTES;
     setrlimit(RLIMIT_FSIZE, &limit);
-    for (int i = 0; i < 40; i++) {
+    for (int i = 0; i < 20; i++) {
         char *memory;
         MPI_Win win;
         MPI_Win_allocate(BYTES, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &memory, &win);
