@@ -1,6 +1,7 @@
 #include "base/streaming.h"
 
 #include <string.h>
+#include <unistd.h>
 
 enum {
     TIMED_EVERY = 16,
@@ -61,6 +62,28 @@ void copy_from_afar(void *to, const void *from, size_t bytes)
         lines_copy(to, from, bytes);
     else
         memcpy(to, from, bytes);
+}
+
+bool outgrows_caches(int64_t bytes)
+{
+    static int64_t last_cache;
+    if (bytes <= MIB)
+        return false;
+    if (!last_cache) {
+        long size = sysconf(_SC_LEVEL3_CACHE_SIZE);
+        last_cache = size > 0 ? size : INT64_MAX;
+    }
+    return bytes >= last_cache;
+}
+
+void copy_past_caches(void *to, const void *from, size_t bytes)
+{
+    size_t head = MIN(-(uintptr_t)to % CACHE_LINE, bytes);
+    size_t end = head + (bytes - head) / CACHE_LINE * CACHE_LINE;
+    memcpy(to, from, head);
+    copy_streaming((char *)to + head, (const char *)from + head, end - head);
+    memcpy((char *)to + end, (const char *)from + end, bytes - end);
+    streaming_fence();
 }
 
 /* The costs are relaxed: they are only hints. */

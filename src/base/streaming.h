@@ -48,3 +48,9 @@ struct store_plan {
 
 /* For the next copy. This reads no clock, so tests can give it any machine. */
 struct store_plan store_choose(struct store_choice *choice, struct copy_costs *reading);
+
+/* Whether a buffer is so large that it would only push itself out of the last cache. */
+bool outgrows_caches(int64_t bytes);
+
+/* For such a buffer: streams what it can to a place of any alignment, and fences. */
+void copy_past_caches(void *to, const void *from, size_t bytes);

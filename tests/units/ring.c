@@ -29,7 +29,7 @@ static void ring_reset(uint32_t slot, uint32_t data)
         ring.slots[(slot - i) % RING_SLOTS].stamp = slot - i + 1;
     reader = (struct ring_reader){&ring, slot, data};
     for (int i = 0; i < WRITERS; i++) {
-        writers[i].writer = (struct ring_writer){&ring, slot, data, slot, data};
+        writers[i].writer = (struct ring_writer){&ring, slot, data, slot, data, slot != 0};
         written[i] = taken[i] = 0;
     }
 }

@@ -26,7 +26,7 @@ static const char usage[] =
 const char *const timing_titles[TIMINGS] = {"Until the sender returns", "Until the receiver has it",
                                             "Added by first touch"};
 
-struct plan {
+struct measure_plan {
     int64_t largest, pieces, block;
     const char *drawing;
 };
@@ -80,7 +80,7 @@ static void run_program(char **command, struct results *results)
         fatal("'%s' did not run the measuring program to its end", command[0]);
 }
 
-static void measure(const struct plan *plan, char **launcher, int count, struct results *results)
+static void measure(const struct measure_plan *plan, char **launcher, int count, struct results *results)
 {
     static char mpiexec[4096], program[4096], numbers[3][24];
     const int64_t values[] = {plan->largest, plan->pieces, plan->block};
@@ -124,7 +124,7 @@ static void print_comparison(const struct results *results, const char *question
     putchar('\n');
 }
 
-static void print_results(const struct plan *plan, const struct results *results)
+static void print_results(const struct measure_plan *plan, const struct results *results)
 {
     print_comparison(results, "One message, or several?", WAY_WHOLE);
     char *question = text_printf("A datatype, or packing by hand? Blocks and gaps of %s each",
@@ -144,7 +144,7 @@ int command_measure(int argc, char **argv)
         {"largest", required_argument, NULL, 'l'}, {"pieces", required_argument, NULL, 'p'},
         {"block", required_argument, NULL, 'b'},   {"svg", required_argument, NULL, 's'},
         {"help", no_argument, NULL, 'h'},          {0}};
-    struct plan plan = {8 * MIB, 8, 8, "weir-measure.svg"};
+    struct measure_plan plan = {8 * MIB, 8, 8, "weir-measure.svg"};
     for (int option; (option = getopt_long(argc, argv, "+h", options, NULL)) != -1;) {
         if (option == 'l')
             plan.largest = quantity_option("--largest", 1, 512 * MIB);

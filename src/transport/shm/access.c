@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "observe/counters.h"
 #include "transport/shm/channel.h"
+#include "transport/shm/huge.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -64,10 +65,12 @@ static bool access_allowed(struct shm_channel *channel)
 bool access_expose(struct endpoint *peer, void *base, size_t bytes, struct remote_memory *memory,
                    void **token)
 {
-    (void)bytes;
     *memory = (struct remote_memory){(uintptr_t)base, 0};
     *token = NULL;
-    return access_allowed(peer->channel);
+    if (!access_allowed(peer->channel))
+        return false;
+    huge_note_use(base, bytes);
+    return true;
 }
 
 static enum transport_result copy(struct shm_channel *channel, char *local, uint64_t remote,

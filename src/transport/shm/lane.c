@@ -9,6 +9,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+/* With more senders than this, their rings together are larger than a core's cache anyway. */
+enum { DEEP_LANES = 2 };
 enum { FRAMES_BEFORE_LANE = 16, FRAMES_BEFORE_RECALL = 64 };
 
 static void marker_commit(struct shm_channel *channel, void *room, int kind, uint32_t number)
@@ -115,7 +117,7 @@ void lane_consider(struct shm_channel *channel)
     for (int block = LANE_BLOCKS - 1; block >= 0; block--)
         channel->held_blocks[channel->blocks_held++] =
             (uint8_t)(channel->side * LANE_BLOCKS + block);
-    channel->writer = (struct ring_writer){&lane->ring, 0, 0, RING_SLOTS, RING_BYTES};
+    channel->writer = (struct ring_writer){&lane->ring, 0, 0, RING_SLOTS, RING_BYTES, number < DEEP_LANES && !job.oversubscribed};
     channel->has_lane = true;
 }
 

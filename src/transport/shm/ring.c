@@ -11,9 +11,9 @@ static uint32_t limits_refresh(struct ring_writer *writer)
 }
 
 /* Where a frame's data would lie after position `data`: it never wraps round the ring's end. */
-static uint32_t data_start(uint32_t data, uint32_t room)
+static uint32_t data_start(uint32_t data, uint32_t room, uint32_t span)
 {
-    return data % RING_BYTES + room > RING_BYTES ? ROUND_UP(data, RING_BYTES) : data;
+    return data % RING_BYTES + room > span ? ROUND_UP(data, RING_BYTES) : data;
 }
 
 static bool fits(const struct ring_writer *writer, uint32_t slot_end, uint32_t data_end)
@@ -36,8 +36,11 @@ static void data_rewind(struct ring_writer *writer, uint32_t room)
 
 bool ring_make_room(struct ring_writer *writer, uint32_t room, uint32_t *start)
 {
-    data_rewind(writer, room);
-    *start = data_start(writer->data, room);
+    enum { LONG_FRAME = 8 * 1024 };
+    bool deep = writer->deep && (room > LONG_FRAME || !room);
+    if (!deep)
+        data_rewind(writer, room);
+    *start = data_start(writer->data, room, writer->deep ? RING_BYTES : RING_SPAN);
     /* The reader's position is read again only if the last one seen leaves no room. */
     if (!fits(writer, writer->slot + 1, *start + room)) {
         uint32_t limit = limits_refresh(writer) + RING_BYTES;
@@ -60,7 +63,7 @@ bool ring_claim(struct ring_writer *writer, uint32_t slots, uint32_t room, uint3
         /* Each time, since others may have moved the ring so far that old limits mislead. */
         writer->data_limit = limits_refresh(writer) + RING_BYTES;
         slot_end = (uint32_t)(claimed >> 32) + slots;
-        *start = data_start((uint32_t)claimed, room);
+        *start = data_start((uint32_t)claimed, room, RING_SPAN);
         if (!fits(writer, slot_end, *start + room))
             return false;
     } while (!atomic_compare_exchange_weak_explicit(&ring->claimed, &claimed,

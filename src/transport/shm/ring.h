@@ -13,7 +13,12 @@
 /* Processors fetch ahead of a reader, but never into another page. */
 #define PAGE_APART _Alignas(4096)
 
-enum { RING_SLOTS = 512, RING_BYTES = 256 * 1024, SLOT_BYTES = 56 };
+enum {
+    RING_SLOTS = 512,
+    SLOT_BYTES = 56,
+    RING_BYTES = 1024 * 1024,
+    RING_SPAN = 256 * 1024 /* of those, the part that is used, and so costs memory, unless deep */
+};
 
 struct ring_slot {
     _Atomic uint32_t stamp;
@@ -45,6 +50,9 @@ struct ring {
 struct ring_writer {
     struct ring *ring;
     uint32_t slot, data, slot_limit, data_limit;
+    /* Long frames go round all of the data. Writing a line again is slow while the reader's own
+     * cache still has it, and a longer lap lets it leave. */
+    bool deep;
 };
 
 struct ring_reader {

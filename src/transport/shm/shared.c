@@ -105,7 +105,9 @@ OUT_OF_LINE void shared_drain(const struct intake *intake)
         return;
     /* Relaxed: this only tells whether it is worth waking anyone yet. */
     uint64_t claimed = atomic_load_explicit(&shm.reader.ring->claimed, memory_order_relaxed);
-    if ((uint32_t)(claimed >> 32) - shm.reader.slot <= RING_SLOTS / 2 &&
-        (uint32_t)claimed - shm.reader.data <= RING_BYTES / 2)
+    uint32_t used = (uint32_t)claimed - shm.reader.data;
+    if (used > RING_SPAN) /* the rest of the lap was skipped */
+        used -= RING_BYTES - RING_SPAN;
+    if ((uint32_t)(claimed >> 32) - shm.reader.slot <= RING_SLOTS / 2 && used <= RING_SPAN / 2)
         waiting_wake();
 }
