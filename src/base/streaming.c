@@ -1,7 +1,9 @@
 #include "base/streaming.h"
 
+#include "base/kernel_file.h"
+
+#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     TIMED_EVERY = 16,
@@ -70,8 +72,10 @@ bool outgrows_caches(int64_t bytes)
     if (bytes <= MIB)
         return false;
     if (!last_cache) {
-        long size = sysconf(_SC_LEVEL3_CACHE_SIZE);
-        last_cache = size > 0 ? size : INT64_MAX;
+        /* sysconf() adds up all the last caches of some processors. */
+        char text[32];
+        kernel_file_read("/sys/devices/system/cpu/cpu0/cache/index3/size", text, sizeof text);
+        last_cache = text[0] ? strtol(text, NULL, 10) * KIB : INT64_MAX;
     }
     return bytes >= last_cache;
 }

@@ -24,5 +24,6 @@ ALWAYS_INLINE void payload_unpack(int process, const struct data *data, int64_t 
     else
         WORK(work_of_moving(data), process, bytes,
              data->type ? data_unpack(data, offset, from, bytes)
-                        : (outgrows_caches(data->bytes) ? copy_past_caches : copy_from_afar)(address_add(data->base, offset), from, (size_t)bytes));
+                        : (outgrows_caches(data->bytes) ? copy_past_caches : copy_from_afar)(
+                              address_add(data->base, offset), from, (size_t)bytes));
 }

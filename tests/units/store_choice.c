@@ -56,7 +56,9 @@ static void copies_are_exact(void **state)
         size_t unit = streaming ? CACHE_LINE : 1, source = (size_t)unit_random(200);
         size_t at = (size_t)unit_random(200) / unit * unit;
         size_t bytes = (size_t)unit_random(trial % 4 < 2 ? 300 : 3000) / unit * unit;
-        (streaming ? copy_streaming : trial % 3 ? copy_from_afar : copy_past_caches)(to + at, from + source, bytes);
+        (streaming   ? copy_streaming
+         : trial % 3 ? copy_from_afar
+                     : copy_past_caches)(to + at, from + source, bytes);
         memcpy(expected + at, from + source, bytes);
         assert_true(memcmp(to, expected, sizeof to) == 0);
     }

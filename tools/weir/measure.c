@@ -80,7 +80,8 @@ static void run_program(char **command, struct results *results)
         fatal("'%s' did not run the measuring program to its end", command[0]);
 }
 
-static void measure(const struct measure_plan *plan, char **launcher, int count, struct results *results)
+static void measure(const struct measure_plan *plan, char **launcher, int count,
+                    struct results *results)
 {
     static char mpiexec[4096], program[4096], numbers[3][24];
     const int64_t values[] = {plan->largest, plan->pieces, plan->block};

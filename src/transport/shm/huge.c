@@ -1,6 +1,7 @@
 #include "transport/shm/huge.h"
 
 #include "base/base.h"
+#include "base/kernel_file.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -23,24 +24,14 @@ static struct used_buffer {
     int uses;
 } buffers[BUFFERS_REMEMBERED]; /* a new one takes the place of the oldest */
 
-static const char *setting_read(const char *path, char *text, size_t room)
-{
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t got = file < 0 ? 0 : read(file, text, room - 1);
-    text[MAX(got, 0)] = '\0';
-    if (file >= 0)
-        close(file);
-    return text;
-}
-
 /* SIZE_MAX if there are none, or the administrator has turned them off: MADV_COLLAPSE does not ask.
  */
 static size_t huge_page_bytes(void)
 {
     static size_t bytes;
     char text[64];
-    if (!bytes && !strstr(setting_read(SETTINGS "enabled", text, sizeof text), "[never]"))
-        bytes = strtoul(setting_read(SETTINGS "hpage_pmd_size", text, sizeof text), NULL, 10);
+    if (!bytes && !strstr(kernel_file_read(SETTINGS "enabled", text, sizeof text), "[never]"))
+        bytes = strtoul(kernel_file_read(SETTINGS "hpage_pmd_size", text, sizeof text), NULL, 10);
     if (!bytes)
         bytes = SIZE_MAX;
     return bytes;
@@ -53,8 +44,9 @@ static bool is_all_ours(int pagemap, uintptr_t start, size_t bytes)
     const uint64_t exclusive = (uint64_t)1 << 56;
     size_t page = (size_t)sysconf(_SC_PAGESIZE), count = bytes / page;
     uint64_t *entries = memory_allocate(count * sizeof *entries);
-    bool ours = pread(pagemap, entries, count * sizeof *entries,
-                      (off_t)(start / page * sizeof *entries)) == (ssize_t)(count * sizeof *entries);
+    bool ours =
+        pread(pagemap, entries, count * sizeof *entries, (off_t)(start / page * sizeof *entries)) ==
+        (ssize_t)(count * sizeof *entries);
     for (size_t i = 0; ours && i < count; i++)
         ours = (entries[i] & (present | of_file | exclusive)) == (present | exclusive);
     free(entries);

@@ -117,7 +117,8 @@ void lane_consider(struct shm_channel *channel)
     for (int block = LANE_BLOCKS - 1; block >= 0; block--)
         channel->held_blocks[channel->blocks_held++] =
             (uint8_t)(channel->side * LANE_BLOCKS + block);
-    channel->writer = (struct ring_writer){&lane->ring, 0, 0, RING_SLOTS, RING_BYTES, number < DEEP_LANES && !job.oversubscribed};
+    channel->writer = (struct ring_writer){
+        &lane->ring, 0, 0, RING_SLOTS, RING_BYTES, number < DEEP_LANES && !job.oversubscribed};
     channel->has_lane = true;
 }
 
