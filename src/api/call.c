@@ -1,9 +1,20 @@
 #include "api/call.h"
 
 #include "api/runtime.h"
+#include "observe/observers.h"
+#include "observe/path.h"
 
 /* A copy, since the blamed object may be gone by the time the call returns. */
 static THREAD_LOCAL struct error_target blamed;
+
+void call_observe(void)
+{
+    struct script_stack script;
+    script.depth = 0;
+    if (unlikely(observers_want_script()))
+        UNLOCKED(script.depth = python_capture(script.frames, SCRIPT_DEPTH));
+    event_call_begin(script.depth ? &script : NULL);
+}
 
 int call_refuse_inactive(void)
 {

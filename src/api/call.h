@@ -7,12 +7,15 @@
 /* MPI_Init has been called and MPI_Finalize has not, or a session is open. */
 extern bool mpi_active;
 
+/* Tells the observers that a call begins. It may give up the lock meanwhile. */
+void call_observe(void);
+
 ALWAYS_INLINE void call_enter(const char *name, const void *site)
 {
     engine_lock();
     current_call = (struct call){name, site};
     if (unlikely(observing))
-        event_call_begin();
+        call_observe();
 }
 
 COLD int call_refuse_inactive(void);

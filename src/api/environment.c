@@ -6,6 +6,7 @@
 #include "comm/hardware.h"
 #include "comm/info.h"
 #include "comm/name.h"
+#include "observe/observers.h"
 
 int api_get_version(int *version, int *subversion)
 {
@@ -51,6 +52,6 @@ double api_wtick(void)
 /* It is there for profiling tools to intercept. */
 int api_pcontrol(const int level)
 {
-    (void)level;
+    observers.region = level;
     return MPI_SUCCESS;
 }

@@ -53,6 +53,9 @@ struct setting setting_table[] = {
     {"WEIR_DEADLOCK", "deadlock", &settings.deadlock, "abort",
      "on deadlock: report and end, report and stay, or do not look",
      CHOICES("abort", "stay", "off")},
+    {"WEIR_HANG_WARNING", "hang-warning", &settings.hang_warning, "60s",
+     "how long no message may move before Weir says what the ranks wait for", .kind = SETTING_TIME,
+     .may_be_off = true},
     {"WEIR_KEEP_MPI", "keep-mpi", &settings.keep_mpi, "off",
      "mpiexec does not put Weir in the place of a program's own MPI", .kind = SETTING_SWITCH},
 };
@@ -116,8 +119,10 @@ static const char *assign_trimmed(struct setting *setting, const char *text)
         *(int64_t *)setting->value = number;
         return NULL;
     case SETTING_TIME:
-        if (!quantity_parse(text, time_units, &number) || number < SECOND ||
-            number > SECOND * 24 * 3600)
+        if (setting->may_be_off && text_among(text, NO " 0s"))
+            number = 0;
+        else if (!quantity_parse(text, time_units, &number) || number < SECOND ||
+                 number > SECOND * 24 * 3600)
             return "it must be a time from 1s to 24h, such as 30s or 2min";
         *(int64_t *)setting->value = number;
         return NULL;
@@ -158,6 +163,9 @@ void setting_format(const struct setting *setting, char *text, size_t room)
     switch (setting->kind) {
     case SETTING_SIZE:
     case SETTING_TIME:
+        word = NULL;
+        if (setting->may_be_off && !*(int64_t *)setting->value)
+            break;
         quantity_format(*(int64_t *)setting->value,
                         setting->kind == SETTING_SIZE ? size_units : time_units, text, room);
         return;

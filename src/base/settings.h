@@ -24,6 +24,7 @@ extern struct settings {
     int64_t trace_limit;         /* bytes that a rank may keep for the trace */
     bool check;
     enum deadlock_action deadlock;
+    int64_t hang_warning; /* nanoseconds; 0 when off */
     bool keep_mpi;
 } settings;
 
@@ -50,6 +51,7 @@ struct setting {
     const char *const *choices; /* ends with NULL */
     enum setting_kind kind;
     enum setting_origin origin;
+    bool may_be_off; /* of a time, which is then 0 */
 };
 
 extern struct setting setting_table[];

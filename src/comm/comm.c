@@ -87,6 +87,8 @@ struct comm *comm_new(struct group *group, struct group *remote)
 static void contexts_open(struct comm *comm, uint64_t id)
 {
     comm->id = id;
+    comm->label.name = comm->name;
+    label_add(id, &comm->label);
     for (int use = 0; use < CONTEXT_USES; use++)
         comm->contexts[use] = context_open(id + use);
 }
@@ -103,6 +105,7 @@ MPI_Comm comm_publish(struct comm *comm, struct errhandler *errhandler)
     struct session *session = handle_find(HANDLE_SESSION, comm->group->session);
     comm->session_bsend = session ? &session->bsend : NULL;
     errhandler_retain(errhandler);
+    label_note_site(&comm->label);
     comm->target.errhandler = errhandler;
     comm->target.handle = handle_new(HANDLE_COMM, comm);
     return HANDLE_AS(MPI_Comm, comm->target.handle);
@@ -139,6 +142,8 @@ void comm_destroy(struct comm *comm)
         for (int use = 0; use < CONTEXT_USES; use++)
             if (comm->contexts[use])
                 context_close(comm->contexts[use]);
+        if (comm->label.name)
+            label_remove(comm->id);
         list_remove(&communicators, &comm->link);
         if (has_other_jobs(comm))
             connections_count(comm, -1);

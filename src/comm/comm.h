@@ -3,6 +3,7 @@
 
 #include "comm/attribute.h"
 #include "comm/errhandler.h"
+#include "observe/label.h"
 #include "p2p/p2p.h"
 #include "process/group.h"
 
@@ -39,6 +40,7 @@ struct comm {
     struct list attributes;
     struct info *hints; /* NULL while all are at their defaults */
     struct link link;   /* in `communicators` */
+    struct comm_label label;
     char name[MPI_MAX_OBJECT_NAME];
 };
 

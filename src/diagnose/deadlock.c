@@ -1,208 +1,248 @@
 #include "diagnose/deadlock.h"
 
+#include "base/clock.h"
 #include "base/handle.h"
 #include "base/settings.h"
+#include "base/table.h"
 #include "boot/boot.h"
 #include "diagnose/explain.h"
 #include "diagnose/outputs.h"
-#include "endpoint/outbox.h"
-#include "engine/source.h"
+#include "diagnose/stuck.h"
+#include "diagnose/tree.h"
+#include "diagnose/wire.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
+/* How long a stuck rank goes without a wave before it asks whether the ranks below it have left. */
+#define LEADER_CHECK_PERIOD SECOND
 
-enum { FAN_OUT = 8, PROCESSES_SHOWN = 16 };
+struct wave_sum {
+    uint64_t activity, ranks; /* modulo 2^64 */
+};
 
 struct wave_frame {
-    uint8_t kind;
+    uint8_t kind, is_echo, flush;
+    int32_t end; /* of the branch that the receiver answers for */
     uint64_t number;
-    uint64_t activity, in_flight; /* of an echo: sums over the subtree, modulo 2^64 */
+    struct wave_sum sum; /* of an echo */
+};
+
+/* A channel keeps its order, so the answer shows that all earlier frames have been handled. */
+struct flush_frame {
+    uint8_t kind, is_answer;
 };
 
 static struct {
-    struct wave_frame sum;
-    bool open, forwarded, sampled;
-    int echoes_due;
-    /* Rank 0's. */
-    struct wave_frame previous;
-    bool reported;
-    struct survey survey;
+    struct wave_frame frame;
+    struct tree tree;
+    int parent; /* -1 in the leader */
+    bool open, spread, flush_sent, sampled;
+    uint64_t sampled_activity;
+    struct table unflushed; /* the endpoints that owe an answer, by process */
+    int64_t heard_at;
 } wave;
 
-/* The library's own threads have names that say so. The program's inherit the program's name. */
-static bool is_program_thread(DIR *tasks, const char *task)
-{
-    char path[300], name[32] = "";
-    snprintf(path, sizeof path, "%s/comm", task);
-    int descriptor = openat(dirfd(tasks), path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return true;
-    bool ours = read(descriptor, name, sizeof name - 1) > 0 && strncmp(name, "weir-", 5) == 0 &&
-                strncmp(name, program_invocation_short_name, strcspn(name, "\n")) != 0;
-    close(descriptor);
-    return !ours;
-}
-
-static bool more_threads_than(int blocked)
-{
-    DIR *tasks = opendir("/proc/self/task");
-    if (!tasks)
-        return true;
-    int threads = 0;
-    for (const struct dirent *task; threads <= blocked && (task = readdir(tasks));)
-        threads += task->d_name[0] != '.' && is_program_thread(tasks, task->d_name);
-    closedir(tasks);
-    return threads > blocked;
-}
-
-static void note_if_moving(const struct blocker *blocker, void *moving)
-{
-    *(bool *)moving |= blocker->cause == CAUSE_PROGRAM || blocker->cause == CAUSE_IN_FLIGHT ||
-                       blocker->cause == CAUSE_TRANSPORT_FULL;
-}
-
-static void note_transfer(void *transfer, void *moving)
-{
-    (void)transfer;
-    *(bool *)moving = true;
-}
-
-/* Whether only a frame from another rank, or its write to shared memory, can move this one. */
-static bool is_stuck(void)
-{
-    bool moving = !list_empty(&engine.tasks) || engine.tasks_running || source_busy() ||
-                  engine.generalized_pending || !list_empty(&outboxes.backlog);
-    int blocked = 0;
-    LIST_EACH (link, &engine.waits) {
-        struct wait *wait = CONTAINER_OF(link, struct wait, link);
-        if (wait_is_over(wait))
-            return false;
-        struct blocker blocker = blocker_of_wait(wait);
-        note_if_moving(&blocker, &moving);
-        blocked++;
-    }
-    pending_requests_each(note_if_moving, &moving);
-    handle_each(HANDLE_TRANSFER, note_transfer, &moving);
-    TABLE_EACH (entry, &endpoints.by_process)
-        moving |= ((struct endpoint *)entry->value)->raw != NULL;
-    return !moving && !(engine.threads_multiple && more_threads_than(blocked));
-}
+static struct {
+    int lower_rank; /* the nearest below this one that may still be there, or -1 */
+    struct wave_sum previous;
+    int repeats; /* of that sum */
+    bool reported;
+    struct survey survey;
+} leader;
 
 static void end_job(void)
 {
     boot_abort(1);
 }
 
-static void write_processes(FILE *out, const struct survey *survey)
+static void write_report(FILE *out, struct survey *survey)
 {
-    fputs("The job stays for a debugger:\n", out);
-    for (int i = 0; i < MIN(survey->count, PROCESSES_SHOWN); i++)
-        fprintf(out, "  rank %d is process %d on %s\n", survey->states[i].rank,
-                survey->states[i].process, boot_host_name(survey->states[i].rank));
-}
-
-static bool write_report(FILE *out, enum ending ending, size_t *cursor)
-{
-    (void)ending, (void)cursor;
     fputs("weir: deadlock: every rank is blocked and no message is in flight\n", out);
-    explain_states(out, &wave.survey);
-    explain_cycle(out, &wave.survey);
-    explain_buffering(out, &wave.survey);
+    explain_states(out, survey);
+    explain_cycle(out, survey);
+    explain_buffering(out, survey);
+    explain_stacks(out, survey);
     if (settings.deadlock == DEADLOCK_STAY)
-        write_processes(out, &wave.survey);
-    return false;
+        explain_processes(out, survey);
 }
 
 static void report_deadlock(struct gather *gather)
 {
     (void)gather;
-    survey_end(&wave.survey);
-    size_t bytes;
-    /* In one write, and past the stream's lock, which a blocked thread may hold. */
-    char *text = answer_piece(write_report, ENDING_DEADLOCKED, NULL, &bytes, &(bool){false});
-    dprintf(STDERR_FILENO, "%s", text);
-    free(text);
-    free(wave.survey.states);
+    survey_end(&leader.survey);
+    explain_on_standard_error(write_report, &leader.survey);
+    survey_free(&leader.survey);
     outputs_save(ENDING_DEADLOCKED, settings.deadlock == DEADLOCK_STAY ? NULL : end_job);
 }
 
-static void wave_forward(void)
+static void flush_channel(struct endpoint *endpoint, void *unused)
 {
-    wave.forwarded = true;
-    struct wave_frame frame = {.kind = FRAME_WAVE, .number = wave.sum.number};
-    int64_t first = (int64_t)job.rank * FAN_OUT + 1;
-    for (int64_t child = first; child < MIN(first + FAN_OUT, job.size); child++) {
-        wave.echoes_due++;
-        frame_send(endpoint_of((int)child), &frame, sizeof frame, NULL, 0);
+    (void)unused;
+    if (endpoint_ended(endpoint) || table_get(&wave.unflushed, (uint64_t)endpoint->process))
+        return;
+    table_put(&wave.unflushed, (uint64_t)endpoint->process, endpoint);
+    frame_send(endpoint, &(struct flush_frame){FRAME_FLUSH, false}, sizeof(struct flush_frame),
+               NULL, 0);
+}
+
+static void on_flush(struct endpoint *from, const void *frame, size_t bytes)
+{
+    (void)bytes;
+    struct flush_frame answer = {FRAME_FLUSH, true};
+    if (((const struct flush_frame *)frame)->is_answer)
+        table_remove(&wave.unflushed, (uint64_t)from->process);
+    else
+        frame_send(from, &answer, sizeof answer, NULL, 0);
+}
+
+static void ask_branch(struct tree *tree, struct tree_branch branch)
+{
+    (void)tree;
+    struct wave_frame frame = wave.frame;
+    frame.end = branch.end;
+    frame_send(endpoint_of(branch.head), &frame, sizeof frame, NULL, 0);
+}
+
+static void wave_spread(void)
+{
+    if (wave.spread)
+        return;
+    wave.spread = true;
+    tree_spread(&wave.tree, job.rank + 1, wave.frame.end);
+}
+
+/* If this rank has moved since the last wave, the sum will differ and no flush is needed. */
+static void wave_flush(void)
+{
+    if (wave.flush_sent || !wave.frame.flush || wave.sampled_activity != rank_activity())
+        return;
+    wave.flush_sent = true;
+    endpoints_each(flush_channel, NULL);
+}
+
+static void wave_open(const struct wave_frame *frame, int parent)
+{
+    wave.frame = *frame;
+    wave.frame.sum = (struct wave_sum){0};
+    wave.tree = (struct tree){.ask = ask_branch};
+    wave.parent = parent;
+    wave.open = true;
+    wave.spread = wave.flush_sent = wave.sampled = false;
+    wave.heard_at = clock_now();
+    if (!list_empty(&engine.waits)) {
+        wave_spread();
+        wave_flush();
     }
 }
 
-static void wave_open(uint64_t number)
+static void leader_judge(struct wave_sum sum)
 {
-    wave.sum = (struct wave_frame){.kind = FRAME_WAVE_ECHO, .number = number};
-    wave.open = true;
-    wave.forwarded = wave.sampled = false;
-    wave.echoes_due = 0;
-    if (!list_empty(&engine.waits))
-        wave_forward();
+    bool same = sum.activity == leader.previous.activity && sum.ranks == leader.previous.ranks;
+    leader.repeats = same ? leader.repeats + 1 : 0;
+    leader.previous = sum;
+    leader.reported = leader.repeats == 2;
+    if (leader.reported)
+        survey_begin(&leader.survey, ENDING_DEADLOCKED, report_deadlock);
 }
 
 static void wave_close_if_whole(void)
 {
-    if (!wave.sampled || wave.echoes_due)
+    if (!wave.open || !wave.sampled || !tree_answered(&wave.tree))
         return;
     wave.open = false;
-    if (job.rank != 0) {
-        frame_send(endpoint_of((job.rank - 1) / FAN_OUT), &wave.sum, sizeof wave.sum, NULL, 0);
-        return;
+    wave.frame.is_echo = true;
+    if (wave.parent < 0)
+        leader_judge(wave.frame.sum);
+    else
+        frame_send(endpoint_of(wave.parent), &wave.frame, sizeof wave.frame, NULL, 0);
+}
+
+static void wave_add(struct wave_sum sum)
+{
+    wave.frame.sum.activity += sum.activity;
+    wave.frame.sum.ranks += sum.ranks;
+    wave_close_if_whole();
+}
+
+static void on_wave(struct endpoint *from, const void *frame, size_t bytes)
+{
+    (void)bytes;
+    const struct wave_frame *heard = frame;
+    struct tree_branch *branch = tree_branch_of(&wave.tree, from->process);
+    if (!heard->is_echo && (heard->end <= job.rank || heard->end > job.size))
+        frame_refuse(from, "a wave for other ranks");
+    if (!heard->is_echo) {
+        wave_open(heard, from->process);
+    } else if (wave.open && branch && heard->number == wave.frame.number) {
+        branch->head = branch->end;
+        wave_add(heard->sum);
     }
-    wave.reported = wave.previous.number && !wave.previous.in_flight && !wave.sum.in_flight &&
-                    wave.previous.activity == wave.sum.activity;
-    wave.previous = wave.sum;
-    if (wave.reported)
-        survey_begin(&wave.survey, ENDING_DEADLOCKED, report_deadlock);
+}
+
+static int nearest_not_gone(int rank)
+{
+    while (rank >= 0 && tree_rank_is_gone(rank))
+        rank--;
+    return rank;
+}
+
+static void note_session(void *session, void *found)
+{
+    (void)session;
+    *(bool *)found = true;
+}
+
+/* Only with sessions can a rank leave alone. Sending to one that has left makes that known. */
+static void check_lower_rank(void)
+{
+    leader.lower_rank = nearest_not_gone(leader.lower_rank);
+    bool sessions = false;
+    if (clock_now() - wave.heard_at < LEADER_CHECK_PERIOD)
+        return;
+    wave.heard_at = clock_now();
+    handle_each(HANDLE_SESSION, note_session, &sessions);
+    if (sessions && leader.lower_rank >= 0)
+        flush_channel(endpoint_of(leader.lower_rank), NULL);
 }
 
 /* A sample is taken only here, by a blocked thread that has made progress since the wave came. */
-static void on_long_wait(void)
+void deadlock_look(void)
 {
-    if (job.rank == 0 && !wave.open && !wave.reported)
-        wave_open(wave.sum.number + 1);
-    if (!wave.open || wave.sampled)
+    if (leader.lower_rank >= 0)
+        check_lower_rank();
+    else if (!wave.open && !leader.reported)
+        wave_open(&(struct wave_frame){.kind = FRAME_WAVE,
+                                       .flush = leader.previous.ranks && !leader.repeats,
+                                       .end = job.size,
+                                       .number = wave.frame.number + 1},
+                  -1);
+    if (!wave.open || wave.sampled || !rank_is_stuck())
         return;
-    if (is_stuck()) {
-        wave.sampled = true;
-        wave.sum.activity += engine.activity + frames.sent + frames.handled;
-        wave.sum.in_flight += frames.sent - frames.handled;
-        if (!wave.forwarded)
-            wave_forward();
-        wave_close_if_whole();
-    }
+    wave_spread();
+    wave_flush();
+    if (wave.flush_sent && wave.unflushed.count)
+        return;
+    wave.sampled = true;
+    wave.sampled_activity = rank_activity();
+    wave_add((struct wave_sum){wave.sampled_activity, 1});
 }
 
-static void on_wave_or_echo(struct endpoint *from, const void *frame, size_t bytes)
+void deadlock_pass_over(int process)
 {
-    (void)from, (void)bytes;
-    const struct wave_frame *heard = frame;
-    if (heard->kind == FRAME_WAVE) {
-        wave_open(heard->number);
-    } else if (wave.open && heard->number == wave.sum.number) {
-        wave.sum.activity += heard->activity;
-        wave.sum.in_flight += heard->in_flight;
-        wave.echoes_due--;
+    table_remove(&wave.unflushed, (uint64_t)process);
+    if (wave.open && wave.parent == process)
+        wave.open = false;
+    if (wave.open && tree_pass_over(&wave.tree, process))
         wave_close_if_whole();
-    }
+    if (process != leader.lower_rank)
+        return;
+    leader.lower_rank = nearest_not_gone(process);
+    if (leader.lower_rank >= 0 && !list_empty(&engine.waits))
+        flush_channel(endpoint_of(leader.lower_rank), NULL);
 }
 
 void deadlock_start(void)
 {
-    frame_register(FRAME_WAVE, sizeof(struct wave_frame), on_wave_or_echo);
-    frame_register(FRAME_WAVE_ECHO, sizeof(struct wave_frame), on_wave_or_echo);
-    if (job.rank == 0) /* a wave may have been lost when MPI was last finalized */
-        wave.open = false;
-    engine.on_long_wait = settings.deadlock == DEADLOCK_OFF ? NULL : on_long_wait;
+    frame_register(FRAME_WAVE, sizeof(struct wave_frame), on_wave);
+    frame_register(FRAME_FLUSH, sizeof(struct flush_frame), on_flush);
+    leader.lower_rank = job.rank - 1;
+    wave.heard_at = clock_now();
 }

@@ -1,40 +1,57 @@
 #include "diagnose/diagnose.h"
 
 #include "base/settings.h"
-#include "comm/comm.h"
+#include "diagnose/abort.h"
+#include "diagnose/cycle.h"
 #include "diagnose/deadlock.h"
 #include "diagnose/leaks.h"
 #include "diagnose/outputs.h"
 #include "diagnose/state.h"
 #include "diagnose/status.h"
+#include "diagnose/stuck.h"
+#include "endpoint/stamp.h"
 #include "observe/crash.h"
 #include "observe/observers.h"
 
-static const char *context_name(uint64_t context)
+static void on_long_wait(struct wait *wait)
 {
-    LIST_EACH (link, &communicators) {
-        const struct comm *comm = CONTAINER_OF(link, struct comm, link);
-        if (comm->contexts[0] && comm->id == context - context % CONTEXT_USES)
-            return comm->name;
-    }
-    return "";
+    state_note_stack(wait);
+    if (settings.deadlock == DEADLOCK_OFF)
+        return;
+    deadlock_look();
+    cycle_look();
+}
+
+static void on_endpoint_ended(struct endpoint *endpoint)
+{
+    deadlock_pass_over(endpoint->process);
+    gather_pass_over(endpoint->process);
 }
 
 void diagnose_start(void)
 {
-    observers.context_name = context_name;
+    static struct endpoint_watcher watcher = {.ended = on_endpoint_ended};
+    endpoint_watch(&watcher);
+    stamps_start();
     crash_watch();
+    stuck_start();
     state_start();
     deadlock_start();
+    cycle_start();
+    engine.on_long_wait = on_long_wait;
     status_start();
-    outputs_start();
+    if (outputs_wanted()) {
+        abort_start();
+        outputs_start();
+    }
     observers.check = settings.check;
     observers_update();
 }
 
 void diagnose_finish(void)
 {
-    outputs_finish();
+    if (outputs_wanted())
+        outputs_finish();
     if (observers.check)
         leaks_report();
     observers.check = false;
@@ -44,10 +61,14 @@ void diagnose_finish(void)
 void diagnose_stop(void)
 {
     status_stop();
-    outputs_stop();
+    if (!outputs_wanted())
+        return;
+    outputs_add_own_parts(ENDING_FINALIZED); /* sessions may end without diagnose_finish() */
+    abort_stop();
 }
 
 void diagnose_abort(void)
 {
-    outputs_save_before_abort();
+    if (outputs_wanted())
+        abort_save_outputs();
 }

@@ -1,104 +1,163 @@
 #include "diagnose/explain.h"
 
-#include "base/settings.h"
 #include "boot/boot.h"
-#include "observe/words.h"
-#include "p2p/p2p.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { LINES_SHOWN = 32, CYCLE_SHOWN = 8, LEAST_IN_A_PATTERN = 3 };
+enum { LINES_SHOWN = 32, LEAST_IN_A_PATTERN = 3 };
 
-/* More than an envelope costs of the budget. */
-enum { ENVELOPE_ALLOWANCE = 512 };
+/* One line: ranks in the same state that have the same peer, or a peer at the same distance. */
+struct state_line {
+    const struct shared_state *state;
+    struct words ranks;
+    int first_rank, peer;
+    bool relative;
+};
 
-static bool is_message(const struct blocker *blocker)
+/* Finding a source line starts a process, so an earlier answer is used again. */
+struct place_cache {
+    int count;
+    struct {
+        const struct site *site;
+        char text[SITE_TEXT_LIMIT];
+    } places[3 * LINES_SHOWN];
+};
+
+static const char *place_of(struct place_cache *cache, const struct site *site)
 {
-    return blocker->cause != CAUSE_STRAGGLER && blocker->cause != CAUSE_PROGRAM;
+    int i = 0;
+    while (i < cache->count && memcmp(cache->places[i].site, site, sizeof *site) != 0)
+        i++;
+    if (i == cache->count) {
+        cache->places[cache->count++].site = site;
+        site_describe(site, cache->places[i].text);
+    }
+    return cache->places[i].text;
+}
+
+static bool is_message(const struct shared_state *state)
+{
+    return state->cause != CAUSE_STRAGGLER && state->cause != CAUSE_PROGRAM;
 }
 
 /* How far along the ring of ranks the peer is, the shorter way. */
-static int distance_to_peer(const struct state *state)
+static int distance_between(int rank, int peer)
 {
-    int ahead = (state->blocker.peer - state->rank + job.size) % job.size;
+    int ahead = (peer - rank + job.size) % job.size;
     return 2 * ahead > job.size ? ahead - job.size : ahead;
 }
 
-static bool same_place(const struct state *a, const struct state *b)
+static bool is_rank(int peer)
 {
-    return strcmp(a->call, b->call) == 0 && a->site.address == b->site.address &&
-           strcmp(a->site.module, b->site.module) == 0;
+    return peer >= 0 && process_in_own_job(peer);
 }
 
-static bool same_state(const struct state *a, const struct state *b, bool relative)
+static bool run_fits(const struct state_line *line, const struct rank_run *run)
 {
-    const struct blocker *x = &a->blocker, *y = &b->blocker;
-    if (a->activity != b->activity || a->pending != b->pending || x->cause != y->cause ||
-        !same_place(a, b) || strcmp(a->communicator, b->communicator) != 0)
-        return false;
-    if (!is_message(x))
+    if (!is_message(line->state))
         return true;
-    bool same_peer =
-        relative ? x->peer >= 0 && y->peer >= 0 && distance_to_peer(a) == distance_to_peer(b)
-                 : x->peer == y->peer;
-    return same_peer && x->tag == y->tag && x->bytes == y->bytes && x->sending == y->sending &&
-           a->miss == b->miss && a->miss_tag == b->miss_tag &&
-           (a->miss != MISS_SENDER || a->miss_peer == b->miss_peer);
+    if (run->count > 1 && run->step != line->relative)
+        return false;
+    return line->relative ? is_rank(run->peer) && is_rank(line->peer) &&
+                                distance_between(run->first, run->peer) ==
+                                    distance_between(line->first_rank, line->peer)
+                          : run->peer == line->peer;
 }
 
-/* Lists the ranks of the states from `first` on that are like it; marks them if `take`. */
-static int find_alike(const struct survey *survey, int first, bool relative, bool *shown, bool take,
-                      int *ranks)
+/* Counts the ranks that fit the line and are not yet shown. If `take`, the line gets them. */
+static int find_alike(struct state_line *line, const struct rank_set *ranks, bool *shown, bool take)
 {
+    struct rank_words words = {0};
     int count = 0;
-    for (int i = first; i < survey->count; i++) {
-        const struct state *state = &survey->states[i];
-        if (shown[i] || !same_state(&survey->states[first], state, relative))
+    for (int i = 0; i < ranks->count; i++) {
+        if (shown[i] || !run_fits(line, &ranks->runs[i]))
             continue;
-        if (!count || ranks[count - 1] != state->rank)
-            ranks[count++] = state->rank;
+        count += ranks->runs[i].count;
+        rank_words_add(&words, ranks->runs[i].first, ranks->runs[i].count);
         shown[i] = take;
     }
+    line->ranks = rank_words_end(&words);
     return count;
 }
 
-/* A name is the program's text: keep it from steering the terminal. */
-static void write_name(FILE *out, const char *name)
+/* Adds the lines of one state while there is room, and returns how many ranks that leaves out. */
+static int add_lines(const struct survey_group *group, struct state_line *lines, int *count)
 {
-    fputc('"', out);
-    for (; *name; name++)
-        fputc((unsigned char)*name < ' ' ? '?' : *name, out);
-    fputc('"', out);
+    bool *shown = memory_zeroed((size_t)group->ranks.count, sizeof *shown);
+    int left_out = 0;
+    for (int i = 0; i < group->ranks.count; i++) {
+        const struct rank_run *run = &group->ranks.runs[i];
+        left_out += !shown[i] && *count == LINES_SHOWN ? run->count : 0;
+        if (shown[i] || *count == LINES_SHOWN)
+            continue;
+        struct state_line *line = &lines[(*count)++];
+        *line =
+            (struct state_line){.state = group->key, .first_rank = run->first, .peer = run->peer};
+        int same_peer = find_alike(line, &group->ranks, shown, false);
+        line->relative = true;
+        int same_distance = find_alike(line, &group->ranks, shown, false);
+        line->relative = run->count > 1
+                             ? run->step
+                             : same_distance >= LEAST_IN_A_PATTERN && same_distance > same_peer;
+        find_alike(line, &group->ranks, shown, true);
+    }
+    free(shown);
+    return left_out;
 }
 
-static void write_operation(FILE *out, const struct state *state, bool relative)
+static bool is_known(const struct state_communicator *communicator)
 {
-    const struct blocker *blocker = &state->blocker;
-    if (is_message(blocker)) {
-        fputs(blocker->sending ? " to " : " from ", out);
-        if (blocker->peer < 0)
+    return *communicator->name || communicator->ordinal;
+}
+
+/* A name is the program's text: keep it from steering the terminal. */
+static void write_communicator(FILE *out, const struct state_communicator *communicator,
+                               struct place_cache *cache)
+{
+    if (communicator->ordinal == 1) {
+        fprintf(out, "the communicator made at %s", place_of(cache, &communicator->made_at));
+    } else if (communicator->ordinal) {
+        fprintf(out, "communicator %d of those made at %s", communicator->ordinal,
+                place_of(cache, &communicator->made_at));
+    } else {
+        fputc('"', out);
+        for (const char *at = communicator->name; *at; at++)
+            fputc((unsigned char)*at < ' ' ? '?' : *at, out);
+        fputc('"', out);
+    }
+}
+
+static void write_operation(FILE *out, const struct state_line *line, struct place_cache *cache)
+{
+    const struct shared_state *state = line->state;
+    if (is_message(state)) {
+        fputs(state->sending ? " to " : " from ", out);
+        if (line->peer < 0)
             fputs("any rank", out);
-        else if (relative)
-            fprintf(out, "rank%+d", distance_to_peer(state));
+        else if (!is_rank(line->peer))
+            fputs("a rank of another job", out);
+        else if (line->relative)
+            fprintf(out, "rank%+d", distance_between(line->first_rank, line->peer));
         else
-            fprintf(out, "%d", blocker->peer);
-        if (blocker->tag < 0)
+            fprintf(out, "%d", line->peer);
+        if (state->tag < 0)
             fputs(", any tag", out);
         else
-            fprintf(out, ", tag %d", blocker->tag);
-        if (blocker->sending)
-            fprintf(out, ", %s", words_for_bytes(blocker->bytes).text);
+            fprintf(out, ", tag %d", state->tag);
+        if (state->sending)
+            fprintf(out, ", %s", words_for_bytes(state->bytes).text);
         fputc(',', out);
     }
-    if (blocker->context >= CONTEXT_USES && *state->communicator) {
+    if (is_known(&state->communicator)) {
         fputs(" on ", out);
-        write_name(out, state->communicator);
+        write_communicator(out, &state->communicator, cache);
         fputc(',', out);
     }
 }
 
-static void write_reason(FILE *out, const struct state *state)
+static void write_reason(FILE *out, const struct shared_state *state, struct place_cache *cache)
 {
     static const char *const reasons[CAUSES] = {
         [CAUSE_LATE_SENDER] = "no such message has been sent",
@@ -107,7 +166,7 @@ static void write_reason(FILE *out, const struct state *state)
         [CAUSE_TRANSPORT_FULL] = "the transport is full",
         [CAUSE_STRAGGLER] = "waits for other ranks",
         [CAUSE_IN_FLIGHT] = "the data is on its way",
-        [CAUSE_PROGRAM] = "waits for a file, a generalized request or another thread",
+        [CAUSE_PROGRAM] = "waits for its own program, as for MPI_Pready or MPI_Grequest_complete",
     };
     if (state->miss == MISS_TAG) {
         fprintf(out, "near miss: a message came with tag %d", state->miss_tag);
@@ -115,173 +174,94 @@ static void write_reason(FILE *out, const struct state *state)
         fprintf(out, "near miss: a message came from rank %d", state->miss_peer);
     } else if (state->miss == MISS_COMMUNICATOR) {
         fputs("near miss: a message came on another communicator", out);
-        if (*state->miss_communicator) {
+        if (is_known(&state->miss_communicator)) {
             fputs(", ", out);
-            write_name(out, state->miss_communicator);
+            write_communicator(out, &state->miss_communicator, cache);
         }
+    } else if (*state->source) {
+        fprintf(out, "waits for %s", state->source);
+    } else if (state->cause == CAUSE_PROGRAM && !state->blocked) {
+        fputs("waits for a file or for the program", out);
     } else {
-        fputs(reasons[state->blocker.cause], out);
+        fputs(reasons[state->cause], out);
     }
 }
 
-static void write_state(FILE *out, const struct state *state, bool relative, const char *line)
+static void write_line(FILE *out, const struct state_line *line, struct place_cache *cache)
 {
-    if (state->activity == STATE_SILENT) {
-        fputs("no answer: stopped, or computing with no helper thread", out);
-    } else if (state->activity == STATE_BLOCKED) {
+    const struct shared_state *state = line->state;
+    const char *place = *state->script_place  ? state->script_place
+                        : state->site.address ? place_of(cache, &state->site)
+                                              : "its exit";
+    if (state->blocked) {
         fputs(state->call, out);
-        write_operation(out, state, relative);
-        fprintf(out, " at %s    ", line);
-        write_reason(out, state);
-    } else {
-        fputs("running", out);
-        if (*state->call)
-            fprintf(out, ", last in %s at %s", state->call, line);
-        if (!state->pending)
-            return;
-        fprintf(out, state->pending > 1 ? "; %d requests pending, one" : "; %d request pending",
-                state->pending);
-        write_operation(out, state, relative);
-        fputs(is_message(&state->blocker) ? " for which " : " that ", out);
-        write_reason(out, state);
+        write_operation(out, line, cache);
+        fprintf(out, " at %s    ", place);
+        write_reason(out, state, cache);
+        return;
     }
+    fputs("running", out);
+    if (*state->call)
+        fprintf(out, ", last in %s at %s", state->call, place);
+    if (!state->pending)
+        return;
+    fprintf(out, state->pending > 1 ? "; %d requests pending, one" : "; %d request pending",
+            state->pending);
+    write_operation(out, line, cache);
+    fputs(is_message(state) ? " for which " : " that ", out);
+    write_reason(out, state, cache);
 }
 
-struct line {
-    const struct state *state;
-    struct words ranks;
-    bool relative;
-    char place[SITE_TEXT_LIMIT];
-};
-
-/* Finding a source line starts a process, so an earlier answer is used again. */
-static void find_place(struct line *line, const struct line *lines)
+static int line_compare(const void *a, const void *b)
 {
-    const struct line *same = lines;
-    while (!same_place(same->state, line->state))
-        same++;
-    if (same != line)
-        memcpy(line->place, same->place, sizeof line->place);
-    else if (*line->state->call)
-        site_describe(&line->state->site, line->place);
+    return ((const struct state_line *)a)->first_rank - ((const struct state_line *)b)->first_rank;
 }
 
 void explain_states(FILE *out, const struct survey *survey)
 {
-    bool *shown = memory_zeroed((size_t)survey->count, sizeof *shown);
-    int *ranks = memory_zeroed((size_t)job.size, sizeof *ranks);
-    struct line *lines = memory_zeroed(LINES_SHOWN, sizeof *lines);
-    int count = 0, width = 0, left_out = 0;
-    for (int i = 0; i < survey->count; i++) {
-        left_out += !shown[i] && count == LINES_SHOWN;
-        if (shown[i] || count == LINES_SHOWN)
-            continue;
-        struct line *line = &lines[count++];
-        int in_pattern = find_alike(survey, i, true, shown, false, ranks);
-        line->state = &survey->states[i];
-        line->relative = in_pattern >= LEAST_IN_A_PATTERN &&
-                         in_pattern > find_alike(survey, i, false, shown, false, ranks);
-        line->ranks =
-            words_for_ranks(ranks, find_alike(survey, i, line->relative, shown, true, ranks));
-        width = MAX(width, (int)strlen(line->ranks.text));
-        find_place(line, lines);
-    }
-    for (const struct line *line = lines; line < lines + count; line++) {
-        fprintf(out, "  %-*s  ", width, line->ranks.text);
-        write_state(out, line->state, line->relative, line->place);
+    struct state_line lines[LINES_SHOWN];
+    struct place_cache *cache = memory_zeroed(1, sizeof *cache);
+    struct words silent = rank_set_words(&survey->silent);
+    int count = 0, left_out = survey->states.left_out;
+    int width = survey->silent.count ? (int)strlen(silent.text) : 0;
+    for (int i = 0; i < survey->states.count; i++)
+        left_out += add_lines(&survey->states.groups[i], lines, &count);
+    qsort(lines, (size_t)count, sizeof *lines, line_compare);
+    for (int i = 0; i < count; i++)
+        width = MAX(width, (int)strlen(lines[i].ranks.text));
+    for (int i = 0; i < count; i++) {
+        fprintf(out, "  %-*s  ", width, lines[i].ranks.text);
+        write_line(out, &lines[i], cache);
         fputc('\n', out);
     }
+    if (survey->silent.count)
+        fprintf(out, "  %-*s  %s\n", width, silent.text,
+                survey->whole ? "exited"
+                              : "no answer: stopped, or computing with no helper thread");
     if (left_out)
         fprintf(out, "  and %d more, in other states\n", left_out);
-    free(lines);
-    free(ranks);
-    free(shown);
+    free(cache);
 }
 
-/* A collective may not know whom it waits for; any rank that is elsewhere will do. */
-static int awaited_rank(const struct survey *survey, const struct state *state)
+void explain_processes(FILE *out, const struct survey *survey)
 {
-    if (state->activity != STATE_BLOCKED)
-        return -1;
-    if (state->blocker.peer >= 0 || state->blocker.cause != CAUSE_STRAGGLER ||
-        state->blocker.context >= CONTEXT_USES)
-        return state->blocker.peer;
-    for (int i = 0; i < survey->count; i++)
-        if (strcmp(survey->states[i].call, state->call) != 0)
-            return survey->states[i].rank;
-    return -1;
+    fputs("The job stays for a debugger:\n", out);
+    for (int rank = 0; rank < MIN(job.size, SURVEY_PROCESSES); rank++)
+        if (survey->pids[rank])
+            fprintf(out, "  rank %d is process %d on %s\n", rank, survey->pids[rank],
+                    boot_host_name(rank));
 }
 
-static void write_cycle(FILE *out, const int *awaited, int first)
+void explain_on_standard_error(void (*write)(FILE *out, struct survey *survey),
+                               struct survey *survey)
 {
-    int length = 1;
-    fprintf(out, "The cycle: rank %d", first);
-    for (int rank = awaited[first]; rank != first; rank = awaited[rank], length++)
-        if (length < CYCLE_SHOWN || awaited[rank] == first)
-            fprintf(out, "%s -> %d", length > CYCLE_SHOWN ? " -> ..." : "", rank);
-    fprintf(out, " -> %d (%s).\n", first,
-            length > 1 ? "each waits for the next" : "it waits for itself");
-}
-
-void explain_cycle(FILE *out, const struct survey *survey)
-{
-    int *awaited = memory_zeroed(2 * (size_t)job.size, sizeof *awaited);
-    int *walk = awaited + job.size; /* 1 + the rank whose walk came by first */
-    for (int i = 0; i < survey->count; i++)
-        awaited[survey->states[i].rank] = awaited_rank(survey, &survey->states[i]);
-    for (int start = 0; start < job.size; start++) {
-        int rank = start;
-        for (; rank >= 0 && !walk[rank]; rank = awaited[rank])
-            walk[rank] = start + 1;
-        if (rank >= 0 && walk[rank] == start + 1) {
-            write_cycle(out, awaited, rank);
-            break;
-        }
-    }
-    free(awaited);
-}
-
-static bool leans_on_buffering(const struct blocker *blocker)
-{
-    return blocker->sending && !blocker->synchronous && blocker->peer >= 0 &&
-           (blocker->cause == CAUSE_LATE_RECEIVER || blocker->cause == CAUSE_NO_CREDIT);
-}
-
-void explain_buffering(FILE *out, const struct survey *survey)
-{
-    int64_t *needed = memory_zeroed((size_t)job.size, sizeof *needed), largest = -1, budget = 0;
-    int sends = 0;
-    bool refused = false;
-    for (const struct state *state = survey->states; state < survey->states + survey->count;
-         state++) {
-        if (!leans_on_buffering(&state->blocker))
-            continue;
-        sends++;
-        largest = MAX(largest, state->blocker.bytes);
-        needed[state->blocker.peer] += state->blocker.bytes + ENVELOPE_ALLOWANCE;
-        refused |= state->blocker.cause == CAUSE_NO_CREDIT;
-    }
-    for (const struct state *state = survey->states; state < survey->states + survey->count;
-         state++)
-        if (needed[state->rank] && state->early_bytes + needed[state->rank] > state->early_budget)
-            budget = MAX(budget, state->early_bytes + needed[state->rank]);
-    free(needed);
-    if (!sends)
+    char *text;
+    size_t bytes;
+    FILE *out = open_memstream(&text, &bytes);
+    write(out ? out : stderr, survey);
+    if (!out)
         return;
-    fprintf(out,
-            "%s on buffering that MPI does not guarantee.\nUse MPI_Sendrecv or post the "
-            "receives first",
-            sends > 1 ? "These sends count" : "This send counts");
-    bool too_large = largest > settings.eager_limit || settings.eager_limit == 0;
-    if (settings.check) {
-        fputs(".\n--check turns buffering off to expose this", out);
-    } else if (too_large || budget) {
-        fputs(", or run with", out);
-        if (too_large)
-            fprintf(out, " --eager-limit %s", words_for_setting(largest).text);
-        if (budget)
-            fprintf(out, " --early-budget %s%s", words_for_setting(budget).text,
-                    refused || !too_large ? ", or more if further sends follow" : "");
-    }
-    fputs(".\n", out);
+    fclose(out);
+    dprintf(STDERR_FILENO, "%s", text);
+    free(text);
 }

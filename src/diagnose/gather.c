@@ -2,39 +2,55 @@
 
 #include "base/error.h"
 #include "boot/boot.h"
-#include "endpoint/outbox.h"
+#include "diagnose/tree.h"
+#include "diagnose/wire.h"
+#include "engine/engine.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+/* Asks for the answers of the ranks from the receiver up to `end`; with an `end` of 0, for the next
+ * piece of them. */
 struct question_frame {
     uint8_t kind, question, ending;
-    uint32_t serial;
+    uint32_t serial; /* of the asker's relay */
+    int32_t end;
 };
+
+enum answer_part { ANSWER_CONTINUES, ANSWER_ENDS_PIECE, ANSWER_ENDS };
 
 /* Text follows. */
 struct answer_frame {
-    uint8_t kind, ends_piece, ends_answer;
+    uint8_t kind, part;
     uint32_t serial;
+    int32_t rank; /* whose piece it is */
 };
 
 enum { CHUNK = FRAME_LIMIT_LEAST - sizeof(struct answer_frame) };
 
-struct inbox {
+struct answer_inbox {
     char *text;
     size_t bytes;
+    int rank, from;
+    bool whole;
 };
 
-struct answer {
-    struct parcel parcel;
+/* One rank's part in one gather. */
+struct gather_relay {
+    struct link link;
+    struct tree tree;
+    struct answer_inbox inboxes[TREE_FAN_OUT];
     struct question_frame question;
-    char *text; /* the piece that is leaving, or NULL */
-    size_t bytes, sent, cursor;
-    bool more;
+    uint32_t serial;
+    struct gather *gather; /* at the root, unless it was abandoned */
+    int parent;            /* -1 at the root, or if the parent has exited */
+    bool parent_ready;     /* for a piece */
+    bool own_pieces_remain;
+    size_t cursor;
 };
 
 static answer_writer *writers[QUESTIONS];
-static struct list gathers;
+static struct list relays;
 
 char *answer_piece(answer_writer *writer, enum ending ending, size_t *cursor, size_t *bytes,
                    bool *more)
@@ -48,90 +64,147 @@ char *answer_piece(answer_writer *writer, enum ending ending, size_t *cursor, si
     return text;
 }
 
-static bool answer_write(struct parcel *parcel, struct endpoint *to)
+static void ask(const struct gather_relay *relay, int process, int end)
 {
-    struct answer *answer = CONTAINER_OF(parcel, struct answer, parcel);
-    for (;;) {
-        if (!answer->text) {
-            answer->text = answer_piece(writers[answer->question.question], answer->question.ending,
-                                        &answer->cursor, &answer->bytes, &answer->more);
-            answer->sent = 0;
-        }
-        size_t bytes = MIN((size_t)CHUNK, answer->bytes - answer->sent);
-        struct answer_frame *frame = frame_reserve(to, sizeof *frame + bytes);
-        if (!frame)
-            return false;
-        memcpy(frame + 1, answer->text + answer->sent, bytes);
-        answer->sent += bytes;
-        bool ends_piece = answer->sent == answer->bytes;
-        *frame = (struct answer_frame){FRAME_ANSWER, ends_piece, ends_piece && !answer->more,
-                                       answer->question.serial};
-        frame_commit(to, frame, sizeof *frame + bytes);
-        if (!ends_piece)
-            continue;
-        free(answer->text);
-        answer->text = NULL;
-        if (!answer->more)
-            return true;
-    }
+    struct question_frame frame = relay->question;
+    frame.serial = relay->serial;
+    frame.end = end;
+    frame_send(endpoint_of(process), &frame, sizeof frame, NULL, 0);
 }
 
-static void answer_free(struct parcel *parcel)
+static void ask_branch(struct tree *tree, struct tree_branch branch)
 {
-    free(CONTAINER_OF(parcel, struct answer, parcel));
+    struct gather_relay *relay = CONTAINER_OF(tree, struct gather_relay, tree);
+    ask(relay, branch.head, branch.end);
+}
+
+static void send_part(const struct gather_relay *relay, enum answer_part part, int rank,
+                      const char *text, size_t bytes)
+{
+    struct answer_frame frame = {FRAME_ANSWER, (uint8_t)part, relay->question.serial, rank};
+    frame_send(endpoint_of(relay->parent), &frame, sizeof frame, text, bytes);
+}
+
+static void pass_on(struct gather_relay *relay, int rank, const char *text, size_t bytes)
+{
+    if (relay->gather && bytes)
+        relay->gather->piece(relay->gather, rank, text, bytes);
+    if (relay->parent < 0 || !bytes)
+        return;
+    for (; bytes > CHUNK; text += CHUNK, bytes -= CHUNK)
+        send_part(relay, ANSWER_CONTINUES, rank, text, CHUNK);
+    send_part(relay, ANSWER_ENDS_PIECE, rank, text, bytes);
+    relay->parent_ready = false;
+}
+
+static void relay_end(struct gather_relay *relay)
+{
+    struct gather *gather = relay->gather;
+    if (relay->parent >= 0)
+        send_part(relay, ANSWER_ENDS, job.rank, NULL, 0);
+    list_remove(&relays, &relay->link);
+    free(relay);
+    engine.posts++; /* a wait may be over: let it look before more frames are taken in */
     engine_operation_end();
+    if (gather && --gather->unanswered == 0 && gather->done)
+        gather->done(gather);
+}
+
+/* Passes on what it can, and ends the relay if that was all. */
+static void relay_advance(struct gather_relay *relay)
+{
+    while (relay->parent_ready && relay->own_pieces_remain) {
+        size_t bytes;
+        char *text = answer_piece(writers[relay->question.question], relay->question.ending,
+                                  &relay->cursor, &bytes, &relay->own_pieces_remain);
+        pass_on(relay, job.rank, text, bytes);
+        free(text);
+    }
+    bool pieces_remain = relay->own_pieces_remain;
+    for (struct answer_inbox *inbox = relay->inboxes; inbox < relay->inboxes + TREE_FAN_OUT;
+         inbox++) {
+        if (inbox->whole && relay->parent_ready) {
+            if (tree_branch_of(&relay->tree, inbox->from))
+                ask(relay, inbox->from, 0);
+            pass_on(relay, inbox->rank, inbox->text, inbox->bytes);
+            free(inbox->text);
+            *inbox = (struct answer_inbox){0};
+        }
+        pieces_remain |= inbox->whole;
+    }
+    if (!pieces_remain && tree_answered(&relay->tree))
+        relay_end(relay);
+}
+
+static void relay_begin(struct gather_relay model, int first, int end)
+{
+    static uint32_t serial;
+    struct gather_relay *relay = memory_copy_of(&model, sizeof model);
+    relay->serial = ++serial;
+    relay->parent_ready = true;
+    relay->tree.ask = ask_branch;
+    list_append(&relays, &relay->link);
+    engine_operation_begin();
+    tree_spread(&relay->tree, first, end);
+    relay_advance(relay);
 }
 
 static void on_question(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
     const struct question_frame *question = frame;
-    if (question->question >= QUESTIONS || question->ending >= ENDINGS)
+    if (question->question >= QUESTIONS || question->ending >= ENDINGS || question->end > job.size)
         frame_refuse(from, "an unknown question");
-    struct answer *answer = memory_allocate(sizeof *answer);
-    *answer = (struct answer){.parcel = {.write = answer_write, .written = answer_free},
-                              .question = *question};
-    engine_operation_begin();
-    outbox_post(from, &answer->parcel);
-}
-
-static void gather_end(struct gather *gather)
-{
-    for (int rank = 0; rank < job.size; rank++)
-        free(gather->inboxes[rank].text);
-    free(gather->inboxes);
-    gather->unanswered = 0;
-    list_remove(&gathers, &gather->link);
-    engine_operation_end();
-}
-
-static void gather_take(struct gather *gather, int rank, const struct answer_frame *frame,
-                        size_t bytes)
-{
-    struct inbox *inbox = &gather->inboxes[rank];
-    inbox->text = memory_resize(inbox->text, inbox->bytes + bytes + 1);
-    memcpy(inbox->text + inbox->bytes, frame + 1, bytes);
-    inbox->bytes += bytes;
-    if (!frame->ends_piece)
+    if (question->end > job.rank) {
+        relay_begin((struct gather_relay){.question = *question,
+                                          .parent = from->process,
+                                          .own_pieces_remain = writers[question->question]},
+                    job.rank + 1, question->end);
         return;
-    gather->piece(gather, rank, inbox->text, inbox->bytes);
-    free(inbox->text);
-    *inbox = (struct inbox){0};
-    if (frame->ends_answer && --gather->unanswered == 0) {
-        gather_end(gather);
-        engine.posts++;
-        if (gather->done)
-            gather->done(gather);
     }
+    LIST_EACH (link, &relays) {
+        struct gather_relay *relay = CONTAINER_OF(link, struct gather_relay, link);
+        if (relay->parent == from->process && relay->question.serial == question->serial) {
+            relay->parent_ready = true;
+            relay_advance(relay);
+            return;
+        }
+    }
+}
+
+static struct answer_inbox *inbox_of(struct gather_relay *relay, const struct tree_branch *branch)
+{
+    return &relay->inboxes[branch - relay->tree.branches];
+}
+
+static void relay_take(struct gather_relay *relay, struct tree_branch *branch,
+                       const struct answer_frame *frame, size_t bytes)
+{
+    struct answer_inbox *inbox = inbox_of(relay, branch);
+    if (frame->part == ANSWER_ENDS) {
+        branch->head = branch->end;
+    } else {
+        inbox->text = memory_resize(inbox->text, inbox->bytes + bytes + 1);
+        memcpy(inbox->text + inbox->bytes, frame + 1, bytes);
+        inbox->bytes += bytes;
+        inbox->text[inbox->bytes] = '\0';
+        inbox->rank = frame->rank;
+        inbox->from = branch->head;
+        inbox->whole = frame->part == ANSWER_ENDS_PIECE;
+    }
+    relay_advance(relay);
 }
 
 static void on_answer(struct endpoint *from, const void *frame, size_t bytes)
 {
     const struct answer_frame *answer = frame;
-    LIST_EACH (link, &gathers) {
-        struct gather *gather = CONTAINER_OF(link, struct gather, link);
-        if (gather->serial == answer->serial) {
-            gather_take(gather, from->process, answer, bytes - sizeof *answer);
+    if (answer->rank < 0 || answer->rank >= job.size)
+        frame_refuse(from, "an answer of no rank");
+    LIST_EACH (link, &relays) {
+        struct gather_relay *relay = CONTAINER_OF(link, struct gather_relay, link);
+        struct tree_branch *branch = tree_branch_of(&relay->tree, from->process);
+        if (relay->serial == answer->serial && branch) {
+            relay_take(relay, branch, answer, bytes - sizeof *answer);
             return;
         }
     }
@@ -144,21 +217,42 @@ void gather_register(enum question question, answer_writer *writer)
     frame_register(FRAME_ANSWER, sizeof(struct answer_frame), on_answer);
 }
 
-void gather_begin(struct gather *gather, enum question question, enum ending ending)
+void gather_ask(struct gather *gather, int first, int end)
 {
-    static uint32_t serial;
-    gather->serial = ++serial;
-    gather->unanswered = job.size;
-    gather->inboxes = memory_zeroed((size_t)job.size, sizeof *gather->inboxes);
-    list_append(&gathers, &gather->link);
-    engine_operation_begin();
-    struct question_frame frame = {FRAME_QUESTION, (uint8_t)question, (uint8_t)ending, serial};
-    for (int rank = 0; rank < job.size; rank++)
-        frame_send(endpoint_of(rank), &frame, sizeof frame, NULL, 0);
+    struct question_frame question = {.kind = FRAME_QUESTION,
+                                      .question = (uint8_t)gather->question,
+                                      .ending = (uint8_t)gather->ending};
+    gather->unanswered++;
+    relay_begin((struct gather_relay){.question = question, .gather = gather, .parent = -1}, first,
+                end);
 }
 
+/* The relays stay, and discard what still comes, so that the ranks below them can finish. */
 void gather_abandon(struct gather *gather)
 {
-    if (gather->unanswered)
-        gather_end(gather);
+    LIST_EACH (link, &relays) {
+        struct gather_relay *relay = CONTAINER_OF(link, struct gather_relay, link);
+        if (relay->gather == gather)
+            relay->gather = NULL;
+    }
+    gather->unanswered = 0;
+}
+
+void gather_pass_over(int process)
+{
+    LIST_EACH_SAFE (link, &relays) {
+        struct gather_relay *relay = CONTAINER_OF(link, struct gather_relay, link);
+        const struct tree_branch *branch = tree_branch_of(&relay->tree, process);
+        if (branch) {
+            free(inbox_of(relay, branch)->text);
+            *inbox_of(relay, branch) = (struct answer_inbox){0};
+            tree_pass_over(&relay->tree, process);
+        }
+        if (relay->parent == process) {
+            relay->parent = -1;
+            relay->parent_ready = true;
+            relay->own_pieces_remain = false;
+        }
+        relay_advance(relay);
+    }
 }

@@ -18,8 +18,8 @@ enum { CLOSING_BYTES = sizeof closing - 1, IDENTITY_LIMIT = 160 };
 static size_t identity_of(const struct job_file *file, char text[IDENTITY_LIMIT])
 {
     return (size_t)snprintf(text, IDENTITY_LIMIT,
-                            "%s{\"format\":\"%s\",\"version\":1,\"job\":\"%016" PRIx64 "\"",
-                            file->before, file->format, boot_job_id());
+                            "%s{\"format\":\"%s\",\"version\":%d,\"job\":\"%016" PRIx64 "\"",
+                            file->before, file->format, file->version, boot_job_id());
 }
 
 static void write_opening(const struct job_file *file, FILE *out)

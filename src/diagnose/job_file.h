@@ -9,6 +9,7 @@
 struct job_file {
     const char *setting, *path;
     const char *format; /* "weir-report" */
+    int version;
     const char *before,
         *after; /* the text around the object that describes the job, which is left open */
 };

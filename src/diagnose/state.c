@@ -1,60 +1,67 @@
 #include "diagnose/state.h"
 
-#include "base/handle.h"
-#include "boot/boot.h"
+#include "comm/comm.h"
+#include "diagnose/gather.h"
+#include "diagnose/stuck.h"
+#include "engine/source.h"
 #include "observe/counters.h"
-#include "observe/observers.h"
-#include "p2p/p2p.h"
+#include "observe/label.h"
+#include "observe/python.h"
+#include "observe/stack.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static const struct blocker no_blocker = {.cause = CAUSE_PROGRAM, .peer = -1, .tag = -1};
+enum { FRAMES_KEPT = 48 };
+_Static_assert((int)LABEL_CONTEXTS == (int)CONTEXT_USES, "a context leads to its label");
+
+struct thread_stack {
+    const void *addresses[FRAMES_KEPT];
+    struct script_frame script[FRAMES_KEPT];
+    int count, script_count;
+};
 
 /* The main thread's, which outlives any other's. */
 static const struct call *latest_call;
+static bool deadlock_reported;
 
-struct blocker blocker_of_wait(struct wait *wait)
+static void copy_site(struct site *to, const void *return_address)
 {
-    struct blocker blocker = no_blocker;
-    wait->blocker(wait, &blocker);
-    return blocker;
+    struct site site = site_locate(return_address);
+    to->address = site.address;
+    memcpy(to->module, site.module, strlen(site.module));
 }
 
-struct request_visitor {
-    void (*visit)(const struct blocker *blocker, void *argument);
-    void *argument;
-};
-
-static void visit_request(void *object, void *argument)
+static void describe_communicator(struct state_communicator *to, uint64_t context)
 {
-    struct request *request = object;
-    const struct request_visitor *visitor = argument;
-    struct blocker blocker = no_blocker;
-    if (request->active && !request->done) {
-        request->kind->blocker(request, &blocker);
-        visitor->visit(&blocker, visitor->argument);
+    const struct comm_label *label = label_find(context);
+    memset(to, 0, sizeof *to);
+    if (label && *label->name) {
+        snprintf(to->name, sizeof to->name, "%s", label->name);
+    } else if (label && label->ordinal) {
+        copy_site(&to->made_at, label->made_at);
+        to->ordinal = label->ordinal;
     }
 }
 
-void pending_requests_each(void (*visit)(const struct blocker *blocker, void *argument),
-                           void *argument)
-{
-    handle_each(HANDLE_REQUEST, visit_request, &(struct request_visitor){visit, argument});
-}
+struct state_search {
+    struct shared_state *state;
+    struct blocker blocker;
+};
 
 static void note_pending(const struct blocker *blocker, void *argument)
 {
-    struct state *state = argument;
-    if (state->pending++ == 0)
-        state->blocker = *blocker;
+    struct state_search *search = argument;
+    if (search->state->pending++ == 0)
+        search->blocker = *blocker;
 }
 
 static void note_near_miss(const struct event *message, void *argument)
 {
-    struct state *state = argument;
-    const struct blocker *wanted = &state->blocker;
+    const struct state_search *search = argument;
+    const struct blocker *wanted = &search->blocker;
+    struct shared_state *state = search->state;
     bool sender = wanted->peer >= 0 && wanted->peer != message->peer;
     bool tag = wanted->tag >= 0 && wanted->tag != message->tag;
     bool communicator = wanted->context != message->context;
@@ -63,38 +70,103 @@ static void note_near_miss(const struct event *message, void *argument)
         message->context % CONTEXT_USES != CONTEXT_POINT_TO_POINT)
         return;
     state->miss = miss;
-    state->miss_peer = message->peer;
+    state->miss_peer = sender ? message->peer : 0;
     state->miss_tag = message->tag;
-    snprintf(state->miss_communicator, STATE_NAME_LIMIT, "%s",
-             observers.context_name(message->context));
+    describe_communicator(&state->miss_communicator, message->context);
+}
+
+static int describe_blocker(struct shared_state *state, struct wait *wait)
+{
+    struct state_search search = {state, {.cause = CAUSE_PROGRAM, .peer = -1}};
+    const struct blocker *blocker = &search.blocker;
+    if (wait)
+        search.blocker = blocker_of_wait(wait);
+    else
+        pending_requests_each(note_pending, &search);
+    state->cause = blocker->cause;
+    state->on_world = blocker->context < CONTEXT_USES;
+    if (!state->on_world)
+        describe_communicator(&state->communicator, blocker->context);
+    if (blocker->cause == CAUSE_PROGRAM) {
+        const struct progress_source *source = wait ? source_busy() : NULL;
+        snprintf(state->source, sizeof state->source, "%s", source ? source->name : "");
+    } else if (blocker->cause != CAUSE_STRAGGLER) {
+        state->sending = blocker->sending;
+        state->synchronous = blocker->synchronous;
+        state->tag = blocker->tag;
+        state->bytes = blocker->sending ? blocker->bytes : 0;
+    }
+    if (blocker->cause == CAUSE_LATE_SENDER)
+        p2p_each_early_arrival(note_near_miss, &search);
+    return blocker->peer;
+}
+
+/* Only a thread itself can unwind its stack, since Weir sends no signals. */
+static void capture_stack(struct thread_stack *stack)
+{
+    stack->count = stack_capture_call(current_call.site, stack->addresses, NULL, FRAMES_KEPT);
+    stack->script_count = python_is_only_thread() ? python_capture(stack->script, FRAMES_KEPT) : 0;
+    if (stack->script_count)
+        stack->count = python_frames_below(stack->addresses, stack->count);
+}
+
+void state_note_stack(struct wait *wait)
+{
+    if (!wait->stack)
+        capture_stack(wait->stack = memory_allocate(sizeof *wait->stack));
+}
+
+static void write_stack(FILE *out, const struct call *call, const struct thread_stack *stack,
+                        struct shared_state *state)
+{
+    const struct script_frame *script = stack->script;
+    fprintf(out, "=%s\n", call->name);
+    stack_write_sites(out, stack->addresses, stack->count);
+    for (int i = 0; i < stack->script_count; i++) {
+        const struct script_function *function = script[i].function;
+        fprintf(out, "=%s() at %s:%d\n", function->name, basename(function->file), script[i].line);
+        if (!*state->script_place && !script_is_library(function->file))
+            snprintf(state->script_place, sizeof state->script_place, "%s:%d",
+                     basename(function->file), script[i].line);
+    }
 }
 
 static void write_state(FILE *out, struct wait *wait)
 {
-    struct state state;
+    struct thread_state state;
     memset(&state, 0, sizeof state);
-    state.activity = wait ? STATE_BLOCKED : STATE_RUNNING;
-    state.process = getpid();
+    state.shared.blocked = wait;
+    state.peer = describe_blocker(&state.shared, wait);
+    state.pid = getpid();
     state.early_bytes = counters.early_bytes;
     state.early_budget = counters.early_budget;
-    state.blocker = wait ? blocker_of_wait(wait) : no_blocker;
-    if (!wait)
-        pending_requests_each(note_pending, &state);
     const struct call *call = wait ? &wait->call : latest_call;
-    if (call && call->name) {
-        snprintf(state.call, sizeof state.call, "%s", call->name);
-        state.site = site_locate(call->site);
+    char *stack = NULL;
+    FILE *lines = call && call->name ? open_memstream(&stack, &state.stack_bytes) : NULL;
+    if (lines) {
+        snprintf(state.shared.call, sizeof state.shared.call, "%s", call->name);
+        if (call->site)
+            copy_site(&state.shared.site, call->site);
+        struct thread_stack own;
+        const struct thread_stack *known = wait ? wait->stack : NULL;
+        if (!known && thread_role != THREAD_HELPER && call->site == current_call.site) {
+            capture_stack(&own);
+            known = &own;
+        }
+        if (call->site && known)
+            write_stack(lines, call, known, &state.shared);
+        fclose(lines);
     }
-    snprintf(state.communicator, STATE_NAME_LIMIT, "%s",
-             observers.context_name(state.blocker.context));
-    if (state.blocker.cause == CAUSE_LATE_SENDER)
-        p2p_each_early_arrival(note_near_miss, &state);
     fwrite(&state, sizeof state, 1, out);
+    if (stack)
+        fputs(stack, out);
+    free(stack);
 }
 
 static bool write_states(FILE *out, enum ending ending, size_t *cursor)
 {
     (void)cursor;
+    deadlock_reported |= ending == ENDING_DEADLOCKED;
     /* What the program printed before it hung is a clue, and the job's end would lose it. */
     if (ending == ENDING_DEADLOCKED && ftrylockfile(stdout) == 0) {
         fflush(stdout);
@@ -107,59 +179,39 @@ static bool write_states(FILE *out, enum ending ending, size_t *cursor)
     return false;
 }
 
+/* Collectives within a host may send no frame, so they are counted too. */
+struct rank_motion state_motion(void)
+{
+    struct rank_motion motion;
+    memset(&motion, 0, sizeof motion);
+    motion.activity = rank_activity();
+    motion.polls = engine.fruitless_polls;
+    motion.blocked = !list_empty(&engine.waits);
+    LIST_EACH (link, &communicators) {
+        const struct comm *comm = CONTAINER_OF(link, struct comm, link);
+        for (size_t form = 0; form < COUNT_OF(comm->collective_counts); form++)
+            motion.activity += comm->collective_counts[form];
+    }
+    return motion;
+}
+
+static bool write_motion(FILE *out, enum ending ending, size_t *cursor)
+{
+    (void)ending, (void)cursor;
+    struct rank_motion motion = state_motion();
+    fwrite(&motion, sizeof motion, 1, out);
+    return false;
+}
+
 void state_start(void)
 {
     if (gettid() == getpid())
         latest_call = &current_call;
     gather_register(QUESTION_STATE, write_states);
+    gather_register(QUESTION_ACTIVITY, write_motion);
 }
 
-static bool is_text(const char *text, size_t room)
+bool state_deadlock_reported(void)
 {
-    return strnlen(text, room) < room;
-}
-
-static bool state_is_sound(const struct state *state)
-{
-    return is_text(state->call, sizeof state->call) &&
-           is_text(state->site.module, sizeof state->site.module) &&
-           is_text(state->communicator, STATE_NAME_LIMIT) &&
-           is_text(state->miss_communicator, STATE_NAME_LIMIT) &&
-           (unsigned)state->blocker.cause < CAUSES && state->blocker.peer < job.size;
-}
-
-/* A rank's first state has the rank's index; further threads' come after all of those. */
-static void take_states(struct gather *gather, int rank, const char *text, size_t bytes)
-{
-    struct survey *survey = CONTAINER_OF(gather, struct survey, gather);
-    for (size_t at = 0; at + sizeof(struct state) <= bytes; at += sizeof(struct state)) {
-        int index = at ? survey->count++ : rank;
-        survey->states =
-            memory_resize(survey->states, (size_t)survey->count * sizeof(struct state));
-        memcpy(&survey->states[index], text + at, sizeof(struct state));
-        survey->states[index].rank = rank;
-        if (!state_is_sound(&survey->states[index]))
-            frame_refuse(endpoint_of(rank), "a malformed state");
-    }
-}
-
-void survey_begin(struct survey *survey, enum ending ending, void (*done)(struct gather *gather))
-{
-    *survey = (struct survey){.gather = {.piece = take_states, .done = done},
-                              .states = memory_zeroed((size_t)job.size, sizeof(struct state)),
-                              .count = job.size};
-    for (int rank = 0; rank < job.size; rank++)
-        survey->states[rank] = (struct state){.rank = rank, .blocker = no_blocker};
-    gather_begin(&survey->gather, QUESTION_STATE, ending);
-}
-
-static int state_compare(const void *a, const void *b)
-{
-    return ((const struct state *)a)->rank - ((const struct state *)b)->rank;
-}
-
-void survey_end(struct survey *survey)
-{
-    gather_abandon(&survey->gather);
-    qsort(survey->states, (size_t)survey->count, sizeof(struct state), state_compare);
+    return deadlock_reported;
 }

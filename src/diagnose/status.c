@@ -1,13 +1,14 @@
 #include "diagnose/status.h"
 
 #include "base/clock.h"
-#include "boot/boot.h"
+#include "base/thread.h"
 #include "diagnose/explain.h"
+#include "diagnose/hang.h"
+#include "engine/engine.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <pthread.h>
-#include <signal.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -18,13 +19,13 @@
 static int listener = -1;
 static pthread_t thread;
 static bool stopping; /* under the engine's lock */
+static int64_t still_for;
 
 static void take_survey(struct survey *survey)
 {
-    int64_t deadline = clock_now() + ANSWER_TIME;
     engine_lock();
     survey_begin(survey, ENDING_NONE, NULL);
-    while (survey->gather.unanswered && !stopping && clock_now() < deadline) {
+    while (!survey_is_over(survey, ANSWER_TIME) && !stopping) {
         engine_poll();
         engine_unlock();
         nanosleep(&(struct timespec){.tv_nsec = 2 * MILLISECOND}, NULL);
@@ -34,17 +35,22 @@ static void take_survey(struct survey *survey)
     engine_unlock();
 }
 
+static void write_survey(FILE *out, const struct survey *survey)
+{
+    explain_states(out, survey);
+    explain_cycle(out, survey);
+    explain_stacks(out, survey);
+}
+
 static void answer(int caller)
 {
     struct ucred credentials;
     socklen_t length = sizeof credentials;
-    if (getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &credentials, &length) != 0 ||
-        (credentials.uid != geteuid() && credentials.uid != 0)) {
-        close(caller);
-        return;
-    }
-    /* The text is far shorter than the socket's buffer, so a caller cannot make this block. */
-    FILE *out = fdopen(caller, "w");
+    struct timeval patience = {.tv_sec = 1}; /* for a caller that does not read */
+    bool allowed = getsockopt(caller, SOL_SOCKET, SO_PEERCRED, &credentials, &length) == 0 &&
+                   (credentials.uid == geteuid() || credentials.uid == 0);
+    setsockopt(caller, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    FILE *out = allowed ? fdopen(caller, "w") : NULL;
     if (!out) {
         close(caller);
         return;
@@ -53,22 +59,53 @@ static void answer(int caller)
     take_survey(&survey);
     fprintf(out, "%s, %d rank%s; rank %d is process %d on %s\n", program_invocation_short_name,
             job.size, job.size == 1 ? "" : "s", job.rank, getpid(), boot_host_name(job.rank));
-    explain_states(out, &survey);
-    explain_cycle(out, &survey);
-    free(survey.states);
+    write_survey(out, &survey);
+    survey_free(&survey);
     fclose(out);
 }
 
-static void *serve(void *unused)
+static void write_warning(FILE *out, struct survey *survey)
+{
+    fprintf(out,
+            "weir: no message has moved for %" PRId64
+            " s while ranks wait; the job is left running "
+            "(see WEIR_HANG_WARNING)\n",
+            still_for / SECOND);
+    write_survey(out, survey);
+}
+
+static void look_for_hang(void)
+{
+    engine_lock();
+    still_for = stopping ? 0 : hang_look();
+    engine_unlock();
+    if (!still_for)
+        return;
+    struct survey survey;
+    take_survey(&survey);
+    explain_on_standard_error(write_warning, &survey);
+    survey_free(&survey);
+}
+
+static void *watch(void *unused)
 {
     thread_role = THREAD_HELPER; /* it borrows the lock, and runs none of the program's tasks */
-    pthread_setname_np(pthread_self(), "weir-status");
+    int64_t period = hang_period(), look_at = clock_now() + period;
     for (;;) {
-        int caller = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-        if (caller >= 0)
-            answer(caller);
-        else if (errno != EINTR && errno != ECONNABORTED)
+        struct pollfd calls = {.fd = listener, .events = POLLIN};
+        struct timespec timeout = clock_span(MAX(look_at - clock_now(), 0));
+        if (ppoll(&calls, 1, period ? &timeout : NULL, NULL) == 0) {
+            look_for_hang();
+            look_at = clock_now() + period;
+        } else if (calls.revents & ~POLLIN) {
             return unused;
+        } else if (calls.revents) {
+            int caller = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+            if (caller >= 0)
+                answer(caller);
+            else /* perhaps out of descriptors, and then the caller is still there */
+                nanosleep(&(struct timespec){.tv_nsec = 100 * MILLISECOND}, NULL);
+        }
     }
 }
 
@@ -80,20 +117,16 @@ void status_start(void)
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     int length = snprintf(address.sun_path + 1, sizeof address.sun_path - 1,
                           STATUS_SOCKET_PREFIX "%016" PRIx64 "-%d", boot_job_id(), getpid());
-    listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (listener < 0)
         return;
     stopping = false;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     if (bind(listener, (struct sockaddr *)&address,
              (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length)) != 0 ||
-        listen(listener, 8) != 0 || pthread_create(&thread, NULL, serve, NULL) != 0) {
+        listen(listener, 8) != 0 || thread_start(&thread, "weir-status", watch, NULL) != 0) {
         close(listener);
         listener = -1;
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void status_stop(void)
@@ -101,7 +134,7 @@ void status_stop(void)
     if (listener < 0)
         return;
     stopping = true;
-    shutdown(listener, SHUT_RDWR); /* ends the accept with EINVAL */
+    shutdown(listener, SHUT_RDWR); /* ends the poll with POLLHUP */
     UNLOCKED(pthread_join(thread, NULL));
     close(listener);
     listener = -1;

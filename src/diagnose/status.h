@@ -1,6 +1,8 @@
-/* Answering `weir status`. The first rank of each host has a thread that sleeps on an abstract
- * Unix socket. To a caller who is the job's user or root it writes a survey of the whole job, as
- * text, and hangs up; it reads nothing. */
+/* The watching thread, which the first rank of each host has. It sleeps on an abstract Unix socket
+ * to answer `weir status`, and in rank 0 it also keeps the time for WEIR_HANG_WARNING.
+ *
+ * To a caller who is the job's user or root it writes a survey of the whole job, as text, and hangs
+ * up. It reads nothing. */
 #pragma once
 
 /* Followed by the job's id in 16 hexadecimal digits, a dash, and the process id. */

@@ -12,6 +12,7 @@ enum {
     FRAMES_FILE = 52,
     FRAMES_JOBS = 55,
     FRAMES_DIAGNOSIS = 56, /* left out of `sent` and `handled`, and not counted as activity */
+    FRAME_STAMP = FRAMES_DIAGNOSIS,
     FRAME_KINDS = 72
 };
 

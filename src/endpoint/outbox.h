@@ -4,6 +4,7 @@
  * in the endpoint's outbox, and everything later waits behind it. */
 #pragma once
 
+#include "endpoint/stamp.h"
 #include "endpoint/transport.h"
 
 /* Something to send that writes its own frames, as many as it needs. */
@@ -21,6 +22,7 @@ void outbox_post(struct endpoint *to, struct parcel *parcel);
 /* For a parcel's write(), and for anyone who has seen that the outbox is empty. */
 static inline void *frame_reserve(struct endpoint *to, size_t bytes)
 {
+    stamp_before_frame(to);
     return to->transport->reserve(to, bytes);
 }
 

@@ -43,6 +43,9 @@ struct wait {
     /* Set by the engine. */
     struct link link;
     struct call call;
+    uint64_t serial; /* among the waits that have been listed, from 1 */
+    int64_t listed_at;
+    struct thread_stack *stack; /* NULL until on_long_wait() allocates one; the engine frees it */
 };
 
 static inline bool wait_is_over(struct wait *wait)
@@ -84,9 +87,10 @@ extern struct engine {
     int64_t operations;
     int64_t generalized_pending; /* of those, the ones that only the program can complete */
     uint64_t activity;           /* changes whenever progress does anything but diagnosis */
+    uint64_t fruitless_polls;    /* by the program */
     bool threads_multiple;       /* MPI_THREAD_MULTIPLE was granted */
     /* Optional. Called about four times a second while a thread is blocked; may send frames. */
-    void (*on_long_wait)(void);
+    void (*on_long_wait)(struct wait *wait);
     _Atomic uint32_t rounds; /* of progress by the program's threads; the helper reads it */
     uint64_t frames_taken_by_helper;
     const void *last_to_take_in; /* a thread, by the address of its `current_call` */

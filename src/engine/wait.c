@@ -7,6 +7,7 @@
 #include "transport/short.h"
 #include "transport/transports.h"
 
+#include <stdlib.h>
 #include <sys/resource.h>
 
 #define NUDGE_PERIOD (5 * MICROSECOND)
@@ -62,15 +63,19 @@ static void core_share(int64_t now)
 static void lull_sleep(struct lull *lull, struct wait *wait, int64_t now)
 {
     static int64_t long_wait_at;
+    static uint64_t waits_listed;
     if (!lull->listed) {
         lull->listed = true;
         wait->call = current_call;
+        wait->serial = ++waits_listed;
+        wait->listed_at = now;
+        wait->stack = NULL;
         list_append(&engine.waits, &wait->link);
     }
-    if (engine.on_long_wait && now - lull->since >= LONG_WAIT / 2 &&
-        now - long_wait_at >= LONG_WAIT / 2) {
+    if (engine.on_long_wait && now - wait->listed_at >= LONG_WAIT / 2 &&
+        (!wait->stack || now - long_wait_at >= LONG_WAIT / 2)) {
         long_wait_at = now;
-        engine.on_long_wait();
+        engine.on_long_wait(wait);
     }
     bool unread = engine_tick(now);
     int64_t longest = unread || wait->unannounced ? LONGEST_SLEEP_WITH_UNREAD_FRAMES : LONG_WAIT;
@@ -173,6 +178,7 @@ void engine_wait(struct wait *wait)
         lull_end(&lull, wait);
     if (unlikely(lull.listed)) {
         list_remove(&engine.waits, &wait->link);
+        free(wait->stack);
         engine.activity++;
     }
 }
@@ -187,6 +193,7 @@ bool engine_poll_until(const bool *flag)
         rounds++;
     if (rounds)
         return true;
+    engine.fruitless_polls += thread_role != THREAD_HELPER;
     int64_t now = clock_now();
     if (now - nudged_at >= NUDGE_PERIOD) {
         nudged_at = now;

@@ -1,151 +1,148 @@
 #include "observe/account.h"
 
+#include "base/table.h"
 #include "boot/boot.h"
+#include "observe/blame.h"
 #include "observe/counters.h"
 #include "observe/json.h"
+#include "observe/label.h"
 #include "observe/observers.h"
-#include "observe/site.h"
+#include "observe/stretch.h"
 #include "observe/ticks.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The time of one call site that went to one use and peer. */
+/* The time of one call path that went to one use and peer. */
 struct tally {
-    struct call call; /* no name in an empty slot */
-    int use, peer;
+    int path, use, peer;
     int64_t ticks;
-    int64_t calls;   /* kept with WORK_MATCHING, which every site has */
     int64_t longest; /* wait; the rest describes it */
     int64_t bytes;
     bool synchronous;
     char *communicator;
 };
 
-struct traffic {
+struct sent_to_peer {
     int64_t messages, bytes;
 };
 
 /* Class c holds the sizes above 2^(c-2) up to 2^(c-1); class 0 is for empty messages. */
-enum { SIZE_CLASSES = 65, FIRST_CAPACITY = 64 };
-
-/* Finding a communicator's name takes a search, which only a longer wait can hide. */
-enum { NAMED_WAIT_TICKS = 100000 };
+enum { SIZE_CLASSES = 65 };
 
 static struct {
-    struct tally *tallies; /* open addressing, at most half full */
-    size_t capacity, used;
-    struct traffic *sent; /* by job rank */
+    struct table tallies, sent;
     int64_t sizes[SIZE_CLASSES][PROTOCOLS];
     int64_t begin, end;
+    bool counted; /* the counters have been read, and messages are no longer counted */
     int64_t counts[COUNTERS], counts_before[COUNTERS];
 } account;
 
 void account_start(void)
 {
-    account.capacity = FIRST_CAPACITY;
-    account.tallies = memory_zeroed(account.capacity, sizeof *account.tallies);
-    account.sent = memory_zeroed((size_t)job.size, sizeof *account.sent);
-    account.begin = clock_now();
+    ticks_calibrate();
     for (int i = 0; i < COUNTERS; i++)
         if (counter_table[i].kind == COUNTER_EVENTS)
             account.counts_before[i] = *counter_table[i].value;
+    blame_start();
+    stretches_start();
+    account.begin = clock_now();
+}
+
+void account_stop_counting(void)
+{
+    for (int i = 0; i < COUNTERS && !account.counted; i++)
+        account.counts[i] = *counter_table[i].value - account.counts_before[i];
+    account.counted = true;
 }
 
 void account_stop(void)
 {
+    stretch_end(NULL, ticks_now());
     account.end = clock_now();
-    for (int i = 0; i < COUNTERS; i++)
-        account.counts[i] = *counter_table[i].value - account.counts_before[i];
+    account_stop_counting();
 }
 
-ALWAYS_INLINE struct tally *slot_of(const struct call *call, int use, int peer)
+void account_resume(void)
 {
-    uint64_t key = (uintptr_t)call->site + ((uint64_t)(peer * USES + use) << 20);
-    for (size_t index = key * 0x9e3779b97f4a7c15U >> 40;; index++) {
-        struct tally *slot = &account.tallies[index & (account.capacity - 1)];
-        if ((slot->call.site == call->site && slot->call.name == call->name && slot->use == use &&
-             slot->peer == peer) ||
-            !slot->call.name)
-            return slot;
+    account.counted = false;
+}
+
+static struct tally *charge(const struct call_path *path, int use, int peer, int64_t ticks)
+{
+    uint64_t key = (uint64_t)(path->index * USES + use) << 32 | (uint32_t)peer;
+    struct tally *tally = table_get(&account.tallies, key);
+    if (unlikely(!tally)) {
+        tally = memory_allocate(sizeof *tally);
+        *tally = (struct tally){.path = path->index, .use = use, .peer = peer};
+        table_put(&account.tallies, key, tally);
     }
-}
-
-static COLD struct tally *tally_add(const struct call *call, int use, int peer)
-{
-    if (++account.used * 2 > account.capacity) {
-        struct tally *old = account.tallies;
-        size_t count = account.capacity;
-        account.capacity *= 2;
-        account.tallies = memory_zeroed(account.capacity, sizeof *old);
-        for (size_t i = 0; i < count; i++)
-            if (old[i].call.name)
-                *slot_of(&old[i].call, old[i].use, old[i].peer) = old[i];
-        free(old);
-    }
-    struct tally *tally = slot_of(call, use, peer);
-    *tally = (struct tally){.call = *call, .use = use, .peer = peer};
-    return tally;
-}
-
-ALWAYS_INLINE struct tally *charge(const struct call *call, int use, int peer, int64_t ticks)
-{
-    struct tally *tally = slot_of(call, use, peer);
-    if (unlikely(!tally->call.name))
-        tally = tally_add(call, use, peer);
     tally->ticks += ticks;
     return tally;
 }
 
-void account_call(const struct call *call, int64_t matching)
+void account_call(struct call_path *path, int64_t matching)
 {
-    charge(call, WORK_MATCHING, -1, matching)->calls++;
+    path->calls++;
+    path->matching_ticks += matching;
 }
 
-void account_work(const struct call *call, enum work work, int peer, int64_t ticks)
+/* The file names only the ranks of this job. */
+static int reported_peer(int peer)
 {
-    charge(call, (int)work, peer, ticks);
+    return peer < job.size ? peer : -1;
 }
 
-void account_wait(const struct call *call, const struct blocker *blocker, int64_t ticks)
+void account_work(struct call_path *path, enum work work, int peer, int64_t ticks)
 {
-    struct tally *tally = charge(call, WORKS + (int)blocker->cause, blocker->peer, ticks);
+    charge(path, (int)work, reported_peer(peer), ticks);
+}
+
+void account_wait(struct call_path *path, const struct blocker *blocker, int64_t ticks)
+{
+    struct tally *tally =
+        charge(path, WORKS + (int)blocker->cause, reported_peer(blocker->peer), ticks);
     if (ticks <= tally->longest)
         return;
     tally->longest = ticks;
     tally->bytes = blocker->bytes;
     tally->synchronous = blocker->synchronous;
-    if (ticks >= NAMED_WAIT_TICKS && blocker->cause != CAUSE_PROGRAM) {
-        const char *name = observers.context_name(blocker->context);
-        free(tally->communicator);
-        tally->communicator = memory_copy_of(name, strlen(name) + 1);
-    }
+    const char *name = blocker->cause == CAUSE_PROGRAM ? "" : label_name(blocker->context);
+    free(tally->communicator);
+    tally->communicator = memory_copy_of(name, strlen(name) + 1);
 }
 
 void account_message(const struct event *message)
 {
+    if (unlikely(account.counted))
+        return;
     uint64_t bytes = (uint64_t)message->bytes;
     int class = bytes <= 1 ? (int)bytes : 65 - __builtin_clzll(bytes - 1);
     account.sizes[class][message->protocol]++;
-    account.sent[message->peer].messages++;
-    account.sent[message->peer].bytes += message->bytes;
+    if (reported_peer(message->peer) < 0)
+        return;
+    struct sent_to_peer *sent = table_get(&account.sent, (uint64_t)message->peer);
+    if (unlikely(!sent))
+        table_put(&account.sent, (uint64_t)message->peer, sent = memory_zeroed(1, sizeof *sent));
+    sent->messages++;
+    sent->bytes += message->bytes;
 }
 
-static bool same_site(const struct tally *a, const struct tally *b)
+static int entry_compare(const void *left, const void *right)
 {
-    return a->call.site == b->call.site && a->call.name == b->call.name;
+    const struct table_entry *a = left, *b = right;
+    return (a->key > b->key) - (a->key < b->key);
 }
 
-/* By site, and within one by use, so that the tally with the calls comes first. */
-static int tally_compare(const void *left, const void *right)
+/* In the order of their keys, and ended by one with no value. The caller frees them. */
+static struct table_entry *sorted_entries(const struct table *table)
 {
-    const struct tally *a = left, *b = right;
-    if (a->call.site != b->call.site)
-        return (uintptr_t)a->call.site < (uintptr_t)b->call.site ? -1 : 1;
-    if (a->call.name != b->call.name)
-        return (uintptr_t)a->call.name < (uintptr_t)b->call.name ? -1 : 1;
-    return a->use != b->use ? a->use - b->use : a->peer - b->peer;
+    struct table_entry *sorted = memory_zeroed(table->count + 1, sizeof *sorted), *next = sorted;
+    TABLE_EACH (entry, table)
+        *next++ = *entry;
+    qsort(sorted, table->count, sizeof *sorted, entry_compare);
+    return sorted;
 }
 
 static void write_use(FILE *out, const struct tally *tally)
@@ -162,24 +159,18 @@ static void write_use(FILE *out, const struct tally *tally)
 
 static void write_sites(FILE *out)
 {
-    struct tally *sorted = memory_zeroed(account.used + 1, sizeof *sorted);
-    size_t count = 0;
-    for (size_t i = 0; i < account.capacity; i++)
-        if (account.tallies[i].call.name)
-            sorted[count++] = account.tallies[i];
-    qsort(sorted, count, sizeof *sorted, tally_compare);
-    for (size_t i = 0; i < count;) {
-        const struct tally *first = &sorted[i];
-        struct site site = site_locate(first->call.site);
-        fprintf(out, "%s\n  {\"call\":\"%s\"", i ? "," : "", first->call.name);
-        json_write_text(out, ",\"module\":", site.module);
-        fprintf(out,
-                ",\"modified\":%" PRId64 ",\"address\":%" PRIu64 ",\"calls\":%" PRId64
-                ",\"time\":[",
-                site_modified(&site), site.address, first->calls);
-        for (; i < count && same_site(first, &sorted[i]); i++) {
-            fputs(&sorted[i] == first ? "" : ",", out);
-            write_use(out, &sorted[i]);
+    struct table_entry *sorted = sorted_entries(&account.tallies);
+    const struct table_entry *next = sorted;
+    for (int i = 0; i < path_count(); i++) {
+        const struct call_path *path = path_at(i);
+        fputs(i ? ",\n  {" : "\n  {", out);
+        path_write(out, path);
+        fprintf(out, ",\"calls\":%" PRId64 ",\"time\":[", path->calls);
+        write_use(out,
+                  &(struct tally){.use = WORK_MATCHING, .peer = -1, .ticks = path->matching_ticks});
+        for (; next->value && ((const struct tally *)next->value)->path == i; next++) {
+            fputc(',', out);
+            write_use(out, next->value);
         }
         fputs("]}", out);
     }
@@ -190,14 +181,13 @@ static void write_messages(FILE *out)
 {
     const char *comma = "";
     fputs(" \"sent\":[", out);
-    for (int peer = 0; account.sent && peer < job.size; peer++) {
-        if (!account.sent[peer].messages)
-            continue;
-        fprintf(out, "%s[%d,%" PRId64 ",%" PRId64 "]", comma, peer, account.sent[peer].messages,
-                account.sent[peer].bytes);
-        comma = ",";
+    struct table_entry *sorted = sorted_entries(&account.sent);
+    for (const struct table_entry *entry = sorted; entry->value; entry++) {
+        const struct sent_to_peer *sent = entry->value;
+        fprintf(out, "%s[%d,%" PRId64 ",%" PRId64 "]", entry == sorted ? "" : ",", (int)entry->key,
+                sent->messages, sent->bytes);
     }
-    comma = "";
+    free(sorted);
     fputs("],\n \"sizes\":[", out);
     for (int class = 0; class < SIZE_CLASSES - 1; class ++) {
         for (int protocol = 0; protocol < PROTOCOLS; protocol++) {
@@ -222,7 +212,7 @@ void account_network(char *text)
 
 void account_write(FILE *out, const char *ending)
 {
-    fprintf(out, "{\"rank\":%d,\"ending\":\"%s\"", job.rank, ending);
+    fprintf(out, "\"rank\":%d,\"ending\":\"%s\"", job.rank, ending);
     json_write_text(out, ",\"host\":", boot_host_name(job.rank));
     if (network)
         json_write_text(out, ",\"network\":", network);
@@ -232,9 +222,14 @@ void account_write(FILE *out, const char *ending)
     fputs(",\n \"counters\":{", out);
     for (int i = 0; i < COUNTERS; i++)
         fprintf(out, "%s\"%s\":%" PRId64, i ? "," : "", counter_table[i].name, account.counts[i]);
-    fputs("},\n \"sites\":[", out);
+    fputs("},\n \"modules\":[", out);
+    paths_write_modules(out);
+    fputs("],\n \"sites\":[", out);
     write_sites(out);
     fputs("],\n", out);
     write_messages(out);
-    fputc('}', out);
+    fputs(",\n ", out);
+    stretches_write(out);
+    fputs(",\n ", out);
+    blame_write(out);
 }

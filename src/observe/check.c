@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/table.h"
 #include "observe/finding.h"
+#include "observe/label.h"
 #include "observe/observers.h"
 
 #include <inttypes.h>
@@ -161,7 +162,7 @@ void check_unreceived(const struct event *message)
     static int count;
     if (message->context & CONTEXT_USE_BITS || count > UNRECEIVED_SHOWN)
         return;
-    const char *name = observers.context_name(message->context);
+    const char *name = label_name(message->context);
     if (count++ == UNRECEIVED_SHOWN)
         finding_print("still more messages were never received");
     else

@@ -1,24 +1,27 @@
 /* Passes events to the observers, and divides each call's time among its uses. */
 #include "base/list.h"
 #include "observe/account.h"
+#include "observe/blame.h"
 #include "observe/check.h"
 #include "observe/observers.h"
+#include "observe/stretch.h"
 #include "observe/ticks.h"
 #include "observe/trace.h"
 
 #define BIT(kind) ((uint32_t)1 << (kind))
 
-bool observing;
+bool observing, stamping;
 uint32_t events_wanted;
 THREAD_LOCAL struct call current_call;
-struct observers observers;
+struct observers observers = {.region = 1};
 struct totals totals;
 
 /* A thread's outermost call, or a run of the helper. */
 struct timer {
     struct link link; /* in `running` */
     struct call call;
-    int64_t begin, mark; /* everything before `mark` has been charged */
+    struct call_path *path; /* NULL unless the report saw the call begin */
+    int64_t begin, mark;    /* everything before `mark` has been charged */
     int64_t matching;
     int64_t unnamed; /* waiting in a wildcard receive, whose sender is not known yet */
     struct blocker blocker;
@@ -26,11 +29,18 @@ struct timer {
     enum work work;
     int work_peer;
     int thread; /* numbered from 1 */
-    bool running, idle;
+    bool running, idle, fruitless;
 };
 
 static THREAD_LOCAL struct timer own_timer;
 static struct list running;
+static int calls_running; /* of those, the ones that have a path */
+
+/* The latest call of any thread, if it was a poll that found nothing. */
+static struct {
+    struct call_path *path;
+    struct blocker blocker;
+} latest_poll;
 
 void observers_update(void)
 {
@@ -40,6 +50,7 @@ void observers_update(void)
                     (observers.trace ? messages | requests : 0) |
                     (observers.check ? requests | BIT(EVENT_MESSAGE_DISCARDED) : 0) |
                     (observers.tool ? UINT32_MAX : 0);
+    stamping = observers.report;
     /* A call that was seen to begin must be seen to end. */
     observing = events_wanted || !list_empty(&running);
     if (observing)
@@ -49,8 +60,16 @@ void observers_update(void)
 static void charge_blocker(struct timer *timer, int64_t ticks)
 {
     totals.ticks[WORKS + timer->blocker.cause] += ticks;
-    if (observers.report)
-        account_wait(&timer->call, &timer->blocker, ticks);
+    if (timer->path)
+        account_wait(timer->path, &timer->blocker, ticks);
+}
+
+static void note_for_blame(const struct call_path *path, const struct blocker *blocker,
+                           int64_t ticks)
+{
+    if (path && cause_is_lateness(blocker->cause))
+        blame_note_wait(path, (int)blocker->cause, blocker->one_of_several ? -1 : blocker->peer,
+                        ticks);
 }
 
 static bool waits_for_any_sender(const struct timer *timer)
@@ -76,11 +95,12 @@ static void advance(struct timer *timer)
         use = (int)timer->work;
         peer = timer->work_peer;
         totals.ticks[use] += ticks;
-        if (observers.report)
-            account_work(&timer->call, timer->work, peer, ticks);
+        if (timer->path)
+            account_work(timer->path, timer->work, peer, ticks);
     } else if (timer->idle) {
         use = WORKS + (int)timer->blocker.cause;
         peer = timer->blocker.peer;
+        note_for_blame(timer->path, &timer->blocker, ticks);
         if (waits_for_any_sender(timer))
             timer->unnamed += ticks;
         else
@@ -101,7 +121,8 @@ static void timer_start(struct timer *timer)
     timer->call = current_call;
     timer->matching = 0;
     timer->work_depth = 0;
-    timer->idle = false;
+    timer->idle = timer->fruitless = false;
+    timer->path = NULL;
     timer->running = true;
     list_append(&running, &timer->link);
     timer->begin = timer->mark = ticks_now();
@@ -125,17 +146,67 @@ static void close_call(struct timer *timer)
     }
     totals.ticks[WORK_MATCHING] += timer->matching;
     totals.call_ticks += timer->mark - timer->begin;
-    if (observers.report)
-        account_call(&timer->call, timer->matching);
+    if (timer->path)
+        account_call(timer->path, timer->matching);
+    if (unlikely(timer->fruitless)) {
+        timer->idle = false;
+        latest_poll.path = timer->path;
+        latest_poll.blocker = timer->blocker;
+    } else if (timer->path && calls_running == 1) {
+        blame_end_wait_for_any();
+    }
+    if (timer->path && --calls_running == 0)
+        stretch_begin(timer->path, timer->fruitless, timer->mark);
+    timer->path = NULL;
     if (unlikely(observers.trace))
         trace_call(timer->thread, &timer->call, timer->begin, timer->mark);
     timer_stop(timer);
 }
 
-void event_call_begin(void)
+/* The time between two polls was waiting, for whatever the first of them was. */
+static void charge_gap(int64_t ticks)
 {
-    if (own_timer.depth++ == 0)
-        timer_start(&own_timer);
+    totals.ticks[WORKS + latest_poll.blocker.cause] += ticks;
+    totals.call_ticks += ticks;
+    account_wait(latest_poll.path, &latest_poll.blocker, ticks);
+    note_for_blame(latest_poll.path, &latest_poll.blocker, ticks);
+}
+
+void event_call_begin(const struct script_stack *script)
+{
+    struct timer *timer = &own_timer;
+    if (timer->depth++)
+        return;
+    timer_start(timer);
+    if (!observers.report || !timer->call.name)
+        return;
+    timer->path = path_find(&timer->call, script, observers.region);
+    int64_t gap = calls_running++ ? 0 : stretch_end(timer->path, timer->begin);
+    if (unlikely(gap))
+        charge_gap(gap);
+    blame_read_kept_stamps();
+}
+
+/* A thread that holds the interpreter's lock may be blocked in MPI for this one. */
+bool observers_want_script(void)
+{
+    return observers.report && python_is_present() && !own_timer.depth && !calls_running;
+}
+
+/* The helper sends none, since it acts for a program that has been ready all along. */
+bool observers_stamp_is_due(int peer)
+{
+    return own_timer.path && blame_stamp_is_due(peer, own_timer.mark);
+}
+
+void observers_take_stamp(int peer, const struct stamp *stamp)
+{
+    LIST_EACH (link, &running) {
+        struct timer *timer = CONTAINER_OF(link, struct timer, link);
+        if (timer->idle)
+            advance(timer);
+    }
+    blame_read_stamp(peer, stamp, !calls_running);
 }
 
 void event_call_end(void)
@@ -201,6 +272,15 @@ void event_idle_end(void)
         tell_tool_of_wait(EVENT_WAIT_END, &timer->blocker);
 }
 
+void event_poll_failed(const struct blocker *blocker)
+{
+    struct timer *timer = &own_timer;
+    if (!timer->running || timer->depth > 1)
+        return;
+    timer->blocker = *blocker;
+    timer->idle = timer->fruitless = true;
+}
+
 void event_work_begin(enum work work, int peer)
 {
     struct timer *timer = &own_timer;
@@ -222,7 +302,7 @@ void event_work_end(void)
 
 void event_helper_begin(void)
 {
-    event_call_begin();
+    event_call_begin(NULL);
 }
 
 void event_helper_end(bool worked)

@@ -4,8 +4,11 @@
 
 #include "datatype/datatype.h"
 
-/* True while anyone listens. The request-free short paths then stand aside for the full ones. */
+/* True while anyone listens. */
 extern bool observing;
+
+/* True while the report is being recorded, so that stamps travel: see endpoint/stamp.h. */
+extern bool stamping;
 
 /* The MPI call that this thread is in. `name` is NULL on the helper thread. */
 struct call {
@@ -76,7 +79,8 @@ struct blocker {
     uint64_t context;
     int64_t bytes;
     bool sending;
-    bool synchronous; /* a send that no amount of buffering would let through */
+    bool synchronous;    /* a send that no amount of buffering would let through */
+    bool one_of_several; /* other peers count as much as this one, as in MPI_Waitany */
 };
 
 /* A bit for each kind that someone listens to. */
@@ -92,12 +96,16 @@ extern uint32_t events_wanted;
 void event_raise(enum event_kind kind, const struct event *event);
 
 /* `current_call` has begun, or is about to return. Calls nest when a callback makes one. */
-void event_call_begin(void);
+struct script_stack;
+void event_call_begin(const struct script_stack *script /* or NULL */);
 void event_call_end(void);
 
 /* This thread has run out of work and waits for `blocker`; it has work again, or is done. */
 void event_idle_begin(const struct blocker *blocker);
 void event_idle_end(void);
+
+/* This call has polled for `blocker` and found nothing, so its time was waiting. */
+void event_poll_failed(const struct blocker *blocker);
 
 /* What a call is doing when it is not idle. */
 enum work {

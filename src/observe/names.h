@@ -26,6 +26,13 @@ static inline const char *use_name(int use)
     return names[use];
 }
 
+/* Whether such a wait ends only when another rank's program gets far enough. */
+static inline bool cause_is_lateness(enum cause cause)
+{
+    return cause == CAUSE_LATE_SENDER || cause == CAUSE_LATE_RECEIVER || cause == CAUSE_NO_CREDIT ||
+           cause == CAUSE_STRAGGLER;
+}
+
 static inline const char *protocol_name(int protocol)
 {
     static const char *const names[PROTOCOLS] = {

@@ -10,11 +10,10 @@ enum { EVENT_WAIT_BEGIN = EVENT_KINDS, EVENT_WAIT_END, TOOL_EVENT_KINDS };
 
 extern struct observers {
     bool report, trace, check, tool; /* after changing these, call observers_update() */
+    int region;                      /* the level of the latest MPI_Pcontrol */
     /* MPI_T's hooks. A wait is told as an event whose `reason` is its cause. */
     void (*tool_event)(int kind, const struct event *event, int reason);
     void (*tool_deliver)(void); /* at the end of a call; may unlock */
-    /* The name of the communicator that owns a context, or "". */
-    const char *(*context_name)(uint64_t context);
 } observers;
 
 void observers_update(void);
@@ -24,6 +23,16 @@ void observers_close_calls(void);
 
 /* Whether this thread is in a call or is the helper at work, as far as observers have seen. */
 bool observers_thread_inside(void);
+
+/* Whether the report wants the Python frames of the call that this thread is about to begin. */
+bool observers_want_script(void);
+
+/* Whether this thread should send the peer a stamp before its next frame. */
+bool observers_stamp_is_due(int peer);
+
+/* A stamp has come from a peer. */
+struct stamp;
+void observers_take_stamp(int peer, const struct stamp *stamp);
 
 /* Sums over the time that anyone was observing. */
 extern struct totals {

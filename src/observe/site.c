@@ -1,6 +1,5 @@
 #include "observe/site.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -15,17 +14,40 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+struct module_search {
+    uintptr_t address;
+    struct loaded_module found;
+};
+
+static int search_module(struct dl_phdr_info *module, size_t size, void *argument)
+{
+    (void)size;
+    struct module_search *search = argument;
+    for (int i = 0; i < module->dlpi_phnum; i++)
+        if (module->dlpi_phdr[i].p_type == PT_LOAD &&
+            search->address - module->dlpi_addr - module->dlpi_phdr[i].p_vaddr <
+                module->dlpi_phdr[i].p_memsz)
+            search->found = (struct loaded_module){module->dlpi_name, module->dlpi_addr};
+    return search->found.name != NULL;
+}
+
+/* dladdr() would also search the module's symbols, one by one. */
+struct loaded_module module_of(const void *address)
+{
+    struct module_search search = {.address = (uintptr_t)address};
+    dl_iterate_phdr(search_module, &search);
+    return search.found;
+}
+
 struct site site_locate(const void *return_address)
 {
     struct site site = {.address = (uintptr_t)return_address - 1};
-    Dl_info info;
-    struct link_map *map;
+    struct loaded_module module = module_of((const void *)site.address);
     char path[PATH_MAX];
-    if (dladdr1((const char *)return_address - 1, &info, (void **)&map, RTLD_DL_LINKMAP) &&
-        realpath(*map->l_name ? map->l_name : "/proc/self/exe", path) &&
+    if (module.name && realpath(*module.name ? module.name : "/proc/self/exe", path) &&
         strlen(path) < sizeof site.module && !strpbrk(path, "\t\n")) {
         memcpy(site.module, path, strlen(path));
-        site.address -= map->l_addr;
+        site.address -= module.bias;
     }
     return site;
 }

@@ -14,6 +14,14 @@ struct site {
     uint64_t address;  /* within the calling instruction, as the file's own tables count */
 };
 
+/* The program or library that holds an address. Equal modules have equal name pointers. */
+struct loaded_module {
+    const char *name; /* as the loader has it: "" for the program, and NULL for none */
+    uintptr_t bias;
+};
+
+struct loaded_module module_of(const void *address);
+
 struct site site_locate(const void *return_address);
 
 /* When the module was last changed, in seconds, by which a reader can tell a rebuilt one. */

@@ -21,12 +21,6 @@ struct stack_walk {
 
 static const char anchor; /* an address in Weir */
 
-static const char *module_of(const void *address)
-{
-    Dl_info info;
-    return dladdr(address, &info) && info.dli_fname ? info.dli_fname : "";
-}
-
 /* A callee keeps its return address in its own frame, nearly always at the top. */
 __attribute__((no_sanitize("address", "thread"))) static const void *const *
 slot_of(const void *address, const void *const *bottom, const void *const *top)
@@ -46,7 +40,7 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *ar
     const void *const *bottom = walk->below;
     walk->below = top;
     if (!walk->count &&
-        (walk->site ? address != walk->site : strcmp(module_of(address), module_of(&anchor)) == 0))
+        (walk->site ? address != walk->site : module_of(address).name == module_of(&anchor).name))
         return ++walk->skipped < OWN_FRAMES_MOST ? _URC_NO_REASON : _URC_END_OF_STACK;
     if (!address)
         return _URC_END_OF_STACK;
@@ -58,7 +52,8 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *ar
 
 static bool is_in_libc(const void *address)
 {
-    return strncmp(basename(module_of(address)), "libc.so", strlen("libc.so")) == 0;
+    const char *name = module_of(address).name;
+    return name && strncmp(basename(name), "libc.so", strlen("libc.so")) == 0;
 }
 
 static int stack_walk(struct stack_walk *walk)

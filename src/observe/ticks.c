@@ -1,5 +1,8 @@
 #include "observe/ticks.h"
 
+/* Enough to know the rate to one part in a thousand. */
+#define SHORTEST_MEASUREMENT (100 * MICROSECOND)
+
 struct reading {
     int64_t ticks, time;
 };
@@ -24,10 +27,12 @@ static struct reading read_both_clocks(void)
 
 void ticks_calibrate(void)
 {
-    struct reading now = read_both_clocks();
     if (!origin.time)
-        origin = now;
-    else if (now.ticks > origin.ticks)
+        origin = read_both_clocks();
+    struct reading now = read_both_clocks();
+    while (now.time - origin.time < SHORTEST_MEASUREMENT)
+        now = read_both_clocks();
+    if (now.ticks > origin.ticks)
         nanoseconds_per_tick =
             (double)(now.time - origin.time) / (double)(now.ticks - origin.ticks);
 }
@@ -35,6 +40,11 @@ void ticks_calibrate(void)
 int64_t ticks_span(int64_t ticks)
 {
     return (int64_t)((double)ticks * nanoseconds_per_tick);
+}
+
+int64_t ticks_of_span(int64_t nanoseconds)
+{
+    return (int64_t)((double)nanoseconds / nanoseconds_per_tick);
 }
 
 int64_t ticks_instant(int64_t ticks)

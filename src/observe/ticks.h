@@ -1,5 +1,6 @@
 /* The clock of the time account, which reads it twice a call: the time-stamp counter where there
- * is one, at a third of the cost of clock_now(). Ticks become nanoseconds only when written out. */
+ * is one, at a third of the cost of clock_now(). Ticks become nanoseconds when they leave the rank.
+ */
 #pragma once
 
 #include "base/clock.h"
@@ -18,6 +19,9 @@ void ticks_calibrate(void);
 
 /* A number of ticks, in nanoseconds. */
 int64_t ticks_span(int64_t ticks);
+
+/* The reverse. */
+int64_t ticks_of_span(int64_t nanoseconds);
 
 /* What clock_now() was when ticks_now() gave `ticks`. */
 int64_t ticks_instant(int64_t ticks);

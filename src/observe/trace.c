@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "boot/boot.h"
+#include "observe/hash.h"
 #include "observe/json.h"
 #include "observe/names.h"
 #include "observe/site.h"
@@ -148,19 +149,14 @@ static int64_t job_time(int64_t ticks)
     return MAX(0, time + trace.first.offset + (int64_t)(drift * (double)(time - trace.first.time)));
 }
 
-static uint64_t mix(uint64_t hash, uint64_t value)
-{
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
-    return hash ^ hash >> 29;
-}
-
 /* The same at both ends of a message. */
 static uint64_t channel_of(const struct record *record)
 {
     bool sending = record->kind == RECORD_SEND;
     uint64_t sender = (uint64_t)(sending ? job.rank : record->peer);
     uint64_t receiver = (uint64_t)(sending ? record->peer : job.rank);
-    return mix(mix(mix(1, sender << 32 | receiver), record->context), (uint64_t)record->tag);
+    return hash_word(hash_word(hash_word(1, sender << 32 | receiver), record->context),
+                     (uint64_t)record->tag);
 }
 
 static int channel_compare(const struct record *a, const struct record *b)
@@ -222,7 +218,7 @@ static const char *site_text(const void *address)
         const void *address;
         char text[96];
     } cache[SITES_CACHED];
-    size_t slot = mix(0, (uintptr_t)address) % SITES_CACHED;
+    size_t slot = hash_word(0, (uintptr_t)address) % SITES_CACHED;
     if (cache[slot].address != address) {
         struct site site = site_locate(address);
         cache[slot].address = address;
@@ -254,7 +250,7 @@ static void write_record(FILE *out, const struct record *record)
             fprintf(out, ",\"args\":{\"peer\":%d}", record->peer);
     } else if (record->kind == RECORD_SEND || record->kind == RECORD_MATCH) {
         write_opening(out, record, record->kind == RECORD_SEND ? 's' : 'f', "message", "message");
-        fprintf(out, ",\"id\":\"%" PRIx64 "\"", mix(channel_of(record), record->order) >> 1);
+        fprintf(out, ",\"id\":\"%" PRIx64 "\"", hash_word(channel_of(record), record->order) >> 1);
         if (record->kind == RECORD_SEND)
             write_message(out, record);
         else

@@ -7,7 +7,7 @@
 
 /* Returned by value, so that a call can be an argument of printf. */
 struct words {
-    char text[96];
+    char text[128];
 };
 
 /* "400 bytes", "64 KiB", "1.5 MiB". */
@@ -36,21 +36,45 @@ static inline struct words words_for_setting(int64_t bytes)
     return words;
 }
 
-/* "rank 3", "ranks 0-2, 7", "ranks 0, 2, 4, 6 and 60 more". The ranks are in ascending order. */
+/* Builds "rank 3", "ranks 0-2, 7" or "ranks 0, 2, 4, 6 and 60 more" from runs of ranks in ascending
+ * order. It starts as all zeroes. */
+enum { RUNS_SHOWN = 4 };
+struct rank_words {
+    int firsts[RUNS_SHOWN], ends[RUNS_SHOWN], runs;
+    int more; /* ranks after those runs */
+};
+
+static inline void rank_words_add(struct rank_words *words, int first, int count)
+{
+    if (words->runs && first <= words->ends[words->runs - 1]) {
+        words->ends[words->runs - 1] = MAX(words->ends[words->runs - 1], first + count);
+    } else if (words->runs < RUNS_SHOWN) {
+        words->firsts[words->runs] = first;
+        words->ends[words->runs++] = first + count;
+    } else {
+        words->more += count;
+    }
+}
+
+static inline struct words rank_words_end(const struct rank_words *runs)
+{
+    struct words words;
+    bool one = runs->runs == 1 && runs->ends[0] == runs->firsts[0] + 1;
+    size_t length = (size_t)snprintf(words.text, sizeof words.text, one ? "rank" : "ranks");
+    for (int i = 0; i < runs->runs; i++)
+        length += (size_t)snprintf(words.text + length, sizeof words.text - length,
+                                   runs->ends[i] == runs->firsts[i] + 1 ? "%s %d" : "%s %d-%d",
+                                   i ? "," : "", runs->firsts[i], runs->ends[i] - 1);
+    if (runs->more)
+        snprintf(words.text + length, sizeof words.text - length, " and %d more", runs->more);
+    return words;
+}
+
+/* The same for an array of ranks in ascending order. */
 static inline struct words words_for_ranks(const int *ranks, int count)
 {
-    enum { RUNS_SHOWN = 4, RUN_ROOM = 26 };
-    struct words words;
-    int length = snprintf(words.text, sizeof words.text, count == 1 ? "rank" : "ranks"), i = 0;
-    for (int runs = 0; i < count && runs < RUNS_SHOWN && length < 2 * RUN_ROOM; runs++, i++) {
-        int first = ranks[i];
-        while (i + 1 < count && ranks[i + 1] == ranks[i] + 1)
-            i++;
-        length += snprintf(words.text + length, RUN_ROOM, first == ranks[i] ? "%s %d" : "%s %d-%d",
-                           runs ? "," : "", first, ranks[i]);
-    }
-    if (i < count)
-        snprintf(words.text + length, sizeof words.text - (size_t)length, " and %d more",
-                 count - i);
-    return words;
+    struct rank_words words = {0};
+    for (int i = 0; i < count; i++)
+        rank_words_add(&words, ranks[i], 1);
+    return rank_words_end(&words);
 }

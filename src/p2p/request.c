@@ -18,6 +18,13 @@ void request_complete_slowly(struct request *request)
         request->kind->destroy(request);
 }
 
+void request_note_failed_poll(struct request *request)
+{
+    struct blocker blocker = {.cause = CAUSE_PROGRAM, .peer = -1, .tag = -1};
+    request->kind->blocker(request, &blocker);
+    event_poll_failed(&blocker);
+}
+
 void request_join(struct request *request, struct join *join)
 {
     if (request->done)

@@ -80,6 +80,9 @@ static inline void request_complete(struct request *request)
         request_complete_slowly(request);
 }
 
+/* Tells the observers that this call has tested it in vain. */
+COLD void request_note_failed_poll(struct request *request);
+
 /* Has `join` count this active request, unless it is done already. */
 void request_join(struct request *request, struct join *join);
 

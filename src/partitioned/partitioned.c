@@ -314,5 +314,7 @@ int partitioned_arrived(struct partitioned *receive, int partition, int *arrived
     if (!has_arrived(receive, partition))
         engine_poll();
     *arrived = has_arrived(receive, partition);
+    if (unlikely(observing) && !*arrived)
+        request_note_failed_poll(&receive->request);
     return MPI_SUCCESS;
 }

@@ -136,6 +136,9 @@ static int first_absent(void *argument)
 static void meet_on_host(struct window *window)
 {
     atomic_store_explicit(&window->control->fences, window->fences, memory_order_relaxed);
+    if (unlikely(stamping) && atomic_load(&window->host.controls[0].arrivals) + 1 ==
+                                  window->fences * (uint64_t)window->host.count)
+        window_host_stamp(&window->host, window->comm);
     uint64_t arrivals = atomic_fetch_add(&window->host.controls[0].arrivals, 1) + 1;
     if (arrivals == window->fences * (uint64_t)window->host.count)
         window_host_wake(&window->host, window->comm);
@@ -255,6 +258,8 @@ int epoch_end_exposure(struct window *window, int *done)
     if (done) {
         engine_poll();
         *done = all_completed(window);
+        if (unlikely(observing) && !*done)
+            event_poll_failed(&(struct blocker){.cause = CAUSE_STRAGGLER, .peer = ANY, .tag = ANY});
     } else {
         rma_wait(all_completed, window, CAUSE_STRAGGLER, ANY);
     }

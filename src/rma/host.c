@@ -4,6 +4,7 @@
 #include "coll/coll.h"
 #include "comm/info.h"
 #include "derive/derive.h"
+#include "endpoint/stamp.h"
 #include "rma/window.h"
 #include "transport/host_memory.h"
 
@@ -55,6 +56,12 @@ void window_host_wake(const struct window_host *host, const struct comm *comm)
     for (int i = 0; i < host->count; i++)
         if (host->ranks[i] != comm->rank)
             engine_wake_peer(group_job_rank(comm->group, host->ranks[i]));
+}
+
+void window_host_stamp(const struct window_host *host, const struct comm *comm)
+{
+    for (int i = 0; i < host->count; i++)
+        stamp_send_to_waiter(group_job_rank(comm->group, host->ranks[i]));
 }
 
 /* A communicator of the ranks that share the block. The caller releases it. */

@@ -59,3 +59,6 @@ static inline char *window_host_memory(const struct window_host *host,
 
 /* Wakes the ranks that sleep, after a change to a control block. */
 void window_host_wake(const struct window_host *host, const struct comm *comm);
+
+/* For the report: tells the others why this rank is only now ending their wait. */
+COLD void window_host_stamp(const struct window_host *host, const struct comm *comm);

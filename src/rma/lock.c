@@ -263,6 +263,8 @@ SHORT_PATH void window_lock_release(struct window *window, struct target *target
     target->granted = false;
     if (unlikely(target->unsettled))
         finish_operations(target);
+    if (unlikely(stamping) && target->control && atomic_load(&target->control->mappers_waiting))
+        window_host_stamp(&window->host, window->comm);
     if (unlikely(!target->control))
         origin_queue_signal(target, ACTION_UNLOCK);
     else if (unlikely(give_back(window, target->control, type)))

@@ -24,7 +24,10 @@ static void condition_blocker(struct wait *wait, struct blocker *blocker)
 {
     const struct rma_condition *condition = CONTAINER_OF(wait, struct rma_condition, wait);
     int peer = condition->straggler ? condition->straggler(condition->argument) : condition->peer;
-    *blocker = (struct blocker){.cause = condition->cause, .peer = peer, .tag = ANY};
+    *blocker = (struct blocker){.cause = condition->cause,
+                                .peer = peer,
+                                .tag = ANY,
+                                .one_of_several = condition->straggler};
 }
 
 void rma_wait(bool (*done)(void *argument), void *argument, enum cause cause, int peer)
@@ -49,4 +52,6 @@ void rma_wait_mapped(bool (*done)(void *argument), void *argument, int (*straggl
         .cause = CAUSE_STRAGGLER,
         .peer = ANY};
     engine_wait(&condition.wait);
+    if (unlikely(stamping)) /* the stamp was sent before the write that ended the wait */
+        engine_take_in();
 }

@@ -11,8 +11,8 @@
 /* As frame_reserve(). */
 ALWAYS_INLINE void *short_reserve(struct endpoint *to, size_t bytes)
 {
-    return likely(to->transport == &shm_transport) ? shm_reserve(to, bytes)
-                                                   : frame_reserve(to, bytes);
+    return likely(to->transport == &shm_transport && !stamping) ? shm_reserve(to, bytes)
+                                                                : frame_reserve(to, bytes);
 }
 
 /* Copies a long payload into the room that was just reserved, in the way that suits that room. */

@@ -2,6 +2,7 @@
 #include "scenario.h"
 
 #include <pthread.h>
+#include <stdbool.h>
 
 static void head_to_head(void)
 {
@@ -161,18 +162,108 @@ static void both_threads(void)
     MPI_Recv(in, 1, MPI_CHAR, 1 - rank, 0, WORLD, IGNORE);
 }
 
+static void unready_partition(void)
+{
+    MPI_Request request;
+    if (rank == 0)
+        MPI_Psend_init(out, 2, 1, MPI_CHAR, 1, 0, WORLD, MPI_INFO_NULL, &request);
+    else
+        MPI_Precv_init(in, 2, 1, MPI_CHAR, 0, 0, WORLD, MPI_INFO_NULL, &request);
+    MPI_Start(&request);
+    if (rank == 0)
+        MPI_Pready(0, request);
+    MPI_Wait(&request, IGNORE); /* unready_partition */
+}
+
+static void forgotten_generalized(void)
+{
+    MPI_Request request;
+    MPI_Grequest_start(NULL, NULL, NULL, NULL, &request);
+    MPI_Wait(&request, IGNORE); /* forgotten_generalized */
+}
+
+/* One rank's collective write is never joined, and its close waits for that. */
+static void missed_file_write(void)
+{
+    MPI_File file;
+    MPI_File_open(WORLD, getenv("FILE_NAME"), MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL,
+                  &file);
+    if (rank == 0) {
+        MPI_File_iwrite_at_all(file, 0, out, 8, MPI_CHAR, &(MPI_Request){0});
+        MPI_File_close(&file); /* missed_file_write */
+    }
+    MPI_Recv(in, 1, MPI_CHAR, 1 - rank, 0, WORLD, IGNORE);
+}
+
+static void unnamed_communicators(void)
+{
+    MPI_Comm comms[3];
+    MPI_Comm_dup(WORLD, &comms[0]); /* first_made */
+    for (int i = 1; i < ranks; i++)
+        MPI_Comm_dup(WORLD, &comms[i]); /* others_made */
+    MPI_Barrier(comms[rank]);           /* unnamed_communicators */
+}
+
+/* Each rank has its own state. */
+static void many_states(void)
+{
+    MPI_Recv(in, 1, MPI_CHAR, (rank + 1) % ranks, rank, WORLD, IGNORE); /* many_states */
+}
+
+static __attribute__((noinline)) void take_from(int source)
+{
+    MPI_Recv(in, 1, MPI_CHAR, source, 0, WORLD, IGNORE); /* take_from */
+}
+
+static bool told_to_go_on(void)
+{
+    const char *go_on = getenv("GO_ON");
+    CHECK(go_on);
+    return remove(go_on) == 0;
+}
+
+/* Ranks 1 to 3 wait in a ring, while rank 0 keeps one of them busy with other messages. */
+static void some_ranks(void)
+{
+    if (rank == 3)
+        take_from(1); /* last_of_ring */
+    if (rank > 0)
+        take_from(rank + 1); /* some_ranks */
+    for (; !told_to_go_on(); pause_for(10))
+        MPI_Send(out, 1, MPI_CHAR, 2, 1, WORLD);
+    MPI_Abort(WORLD, 9);
+}
+
+/* Only two ranks, those from KEPT on, make a communicator. The rest finalize and exit. */
+static int after_others_left(void)
+{
+    const char *kept = getenv("KEPT");
+    CHECK(kept);
+    int first = (int)strtol(kept, NULL, 10);
+    MPI_Session session;
+    MPI_Group world, pair;
+    MPI_Comm comm;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &world);
+    MPI_Group_incl(world, 2, (int[]){first, first + 1}, &pair);
+    MPI_Group_rank(pair, &rank);
+    if (rank != MPI_UNDEFINED) {
+        MPI_Comm_create_from_group(pair, "pair", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+        MPI_Recv(in, 1, MPI_CHAR, MPI_ANY_SOURCE, 0, comm, IGNORE); /* after_others_left */
+    }
+    return MPI_Session_finalize(&session);
+}
+
 /* No deadlock to the detector, since rank 0 polls and rank 1 is outside MPI; they go on once the
  * file exists. */
 static void hung_for_status(void)
 {
-    const char *go_on = getenv("GO_ON");
     MPI_Request request = MPI_REQUEST_NULL;
-    CHECK(go_on);
     if (rank == 0)
         MPI_Irecv(in, 1, MPI_CHAR, 1, 5, WORLD, &request);
     for (int done = 0; rank == 0 && !done; pause_for(1))
         MPI_Test(&request, &done, IGNORE); /* polling */
-    while (rank == 1 && remove(go_on) != 0)
+    while (rank == 1 && !told_to_go_on())
         pause_for(10);
     if (rank == 1)
         MPI_Send(out, 1, MPI_CHAR, 0, 5, WORLD);
@@ -203,6 +294,14 @@ int main(int argc, char **argv)
                                                 {SCENARIO(unsent_partition), 0},
                                                 {SCENARIO(both_threads), 1},
                                                 {SCENARIO(hung_for_status), 0},
+                                                {SCENARIO(unready_partition), 0},
+                                                {SCENARIO(forgotten_generalized), 0},
+                                                {SCENARIO(missed_file_write), 0},
+                                                {SCENARIO(unnamed_communicators), 0},
+                                                {SCENARIO(many_states), 0},
+                                                {SCENARIO(some_ranks), 0},
                                                 {0}};
+    if (argc > 1 && strcmp(argv[1], "after_others_left") == 0)
+        return after_others_left();
     return scenario_main(argc, argv, scenarios);
 }

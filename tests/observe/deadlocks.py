@@ -1,10 +1,12 @@
 """Each deadlock is named: call, peer, tag, line, cycle, near miss and the setting that helps."""
 
 import re
+import select
+import socket
 import subprocess
 import time
 
-from jobs import SCRATCH, expect, job, job_command, line, run_tests, weir
+from jobs import PROGRAMS, SCRATCH, expect, job, job_command, line, run, run_tests, weir
 
 
 def deadlock(scenario, ranks, *phrases, flags=()):
@@ -136,6 +138,83 @@ def test_without_a_helper():
     deadlock("probe", 2, "rank 0 MPI_Probe from 1", flags=("--progress", "wait"))
 
 
+def test_unready_partition():
+    deadlock("unready_partition", 2, "rank 0 MPI_Wait @ waits for its own program")
+
+
+def test_forgotten_generalized():
+    deadlock("forgotten_generalized", 2, "ranks 0-1 MPI_Wait @ waits for its own program")
+
+
+def test_missed_file_write():
+    flags = ("-x", f"FILE_NAME={SCRATCH / 'file'}")
+    deadlock("missed_file_write", 2, "rank 0 MPI_File_close", "@", flags=flags)
+
+
+def test_unnamed_communicators():
+    first, others = line("deadlocks", "first_made"), line("deadlocks", "others_made")
+    deadlock(
+        "unnamed_communicators",
+        3,
+        f"rank 0 MPI_Barrier on the communicator made at {first}, @",
+        f"rank 2 MPI_Barrier on communicator 2 of those made at {others}, @",
+    )
+
+
+def test_more_states_than_are_shown():
+    deadlock("many_states", 40, "rank 31 MPI_Recv from 32, tag 31", "and 8 more, in other states")
+
+
+def test_ranks_that_have_left():
+    for kept, gone in ((0, "ranks 2-10"), (9, "ranks 0-8")):
+        phrases = f"ranks {kept}-{kept + 1} MPI_Recv from any rank", f"{gone} exited"
+        deadlock("after_others_left", 11, *phrases, flags=("-x", f"KEPT={kept}"))
+
+
+def errors_until(last_phrase, scenario, name, *flags):
+    """Lets the job go on once it has printed the phrase. Returns all that it said, and its status."""
+    command = job_command("deadlocks", scenario, 4, "-x", f"GO_ON={SCRATCH / name}", *flags)
+    with subprocess.Popen(
+        ["timeout", "40", *command], stderr=subprocess.PIPE, text=True
+    ) as process:
+        text = ""
+        for said in process.stderr:
+            text += said
+            if last_phrase in said and text.count(last_phrase) == 1:
+                time.sleep(2.5)
+                (SCRATCH / name).touch()
+    return text, process.returncode
+
+
+def test_a_cycle_among_some_ranks():
+    text, status = errors_until("among some ranks", "some_ranks", "cycle")
+    assert status == 9 and text.count("weir: deadlock") == 1, text
+    expect(
+        text,
+        "rank 0 running",
+        "The cycle: rank 1 -> 2 -> 3 -> 1",
+        f"some_ranks() at {line('deadlocks', 'last_of_ring')} rank 3 take_from() at",
+        f"some_ranks() at {line('deadlocks', 'some_ranks')} ranks 1-2 take_from() at",
+    )
+
+
+def test_a_hang_is_warned_of_once():
+    text, status = errors_until("no message has", "hung_for_status", "hang", "--hang-warning", "1s")
+    assert status == 0 and text.count("weir: ") == 1, text
+    expect(text, "rank 0 running, last in MPI_Test", "ranks 2-3 MPI_Barrier")
+
+
+def test_no_debuginfod_server_is_asked():
+    program = SCRATCH / "stripped"
+    assert run("strip", "-o", program, PROGRAMS / "deadlocks").returncode == 0
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"DEBUGINFOD_URLS=http://127.0.0.1:{server.getsockname()[1]}"
+        cache = f"DEBUGINFOD_CACHE_PATH={SCRATCH / 'cache'}"
+        flags = ("-x", url, "-x", cache, "-x", "no_proxy=127.0.0.1")
+        expect(job(program, "probe", 2, *flags).stderr, "at stripped+0x")
+        assert not select.select([server], [], [], 0)[0]
+
+
 def await_status(process, *phrases):
     for _ in range(200):
         text = " ".join(weir("status", process.pid).stdout.split())
@@ -154,16 +233,16 @@ def test_stay_for_a_debugger():
         process.terminate()
 
 
-def status_of_a_hung_job(name, *phrases, flags=()):
+def status_of_a_hung_job(name, *phrases, ranks=4, flags=()):
     command = job_command(
-        "deadlocks", "hung_for_status", 4, "-x", f"GO_ON={SCRATCH / name}", *flags
+        "deadlocks", "hung_for_status", ranks, "-x", f"GO_ON={SCRATCH / name}", *flags
     )
     with subprocess.Popen(command) as process:
         await_status(
             process,
             f"rank 0 running, last in MPI_Test at {line('deadlocks', 'polling')}; "
             "1 request pending from 1, tag 5",
-            f"ranks 2-3 MPI_Barrier at {line('deadlocks', 'hung_for_status')}",
+            f"ranks 2-{ranks - 1} MPI_Barrier at {line('deadlocks', 'hung_for_status')}",
             *phrases,
         )
         (SCRATCH / name).touch()
@@ -175,7 +254,7 @@ def test_status():
 
 
 def test_status_without_a_helper():
-    status_of_a_hung_job("go-on", "rank 1 no answer", flags=("--progress", "wait"))
+    status_of_a_hung_job("go-on", "rank 1 no answer", ranks=30, flags=("--progress", "wait"))
 
 
 def test_status_of_no_job():

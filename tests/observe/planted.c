@@ -2,6 +2,8 @@
 #include "scenario.h"
 
 #include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 enum { DELAY = 800 };
 
@@ -101,6 +103,131 @@ static void straggler(void)
     MPI_Allreduce(out, in, 8, MPI_BYTE, MPI_BOR, WORLD); /* straggler */
 }
 
+static void polled_sender(void)
+{
+    MPI_Request request;
+    if (rank == 0) {
+        pause_for(DELAY);
+        MPI_Send(out, 8, MPI_CHAR, 1, 0, WORLD); /* polled_sender */
+        return;
+    }
+    MPI_Irecv(in, 8, MPI_CHAR, 0, 0, WORLD, &request);
+    for (int done = 0; !done; pause_for(1))
+        MPI_Test(&request, &done, IGNORE);
+}
+
+static void burn(int milliseconds)
+{
+    for (clock_t end = clock() + milliseconds * (CLOCKS_PER_SEC / 1000); clock() < end;)
+        continue;
+}
+
+static void computes_between_polls(void)
+{
+    for (int i = 0; i < 100; i++, burn(1))
+        MPI_Iprobe(MPI_ANY_SOURCE, 0, WORLD, &(int){0}, IGNORE);
+}
+
+static void late_to_finalize(void)
+{
+    pause_for(rank == 2 ? DELAY : DELAY / 10);
+}
+
+static void shared_core(void)
+{
+    for (int step = 0; step < 5; step++) {
+        burn(30);
+        MPI_Barrier(WORLD);
+    }
+}
+
+static void taking_turns(void)
+{
+    for (int step = 0; step < 2 * ranks; step++) {
+        pause_for(step % ranks == rank ? DELAY / 8 : 0);
+        MPI_Barrier(WORLD); /* taking_turns */
+    }
+}
+
+static void long_lock(void)
+{
+    MPI_Win window;
+    MPI_Win_allocate(8, 1, MPI_INFO_NULL, WORLD, &(void *){NULL}, &window);
+    if (rank == 1)
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
+    MPI_Barrier(WORLD);
+    if (rank == 1)
+        pause_for(DELAY);
+    else
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
+    MPI_Win_unlock(0, window); /* long_lock */
+    MPI_Win_free(&window);
+}
+
+static __attribute__((noinline)) void meet(void)
+{
+    MPI_Barrier(WORLD); /* meet */
+}
+
+/* The same wrapper twice, at the same depth; and a slow setup that is not to be profiled. */
+static void regions(void)
+{
+    MPI_Pcontrol(0);
+    pause_for(rank == 0 ? DELAY : 0);
+    meet();
+    MPI_Pcontrol(2);
+    meet();
+    pause_for(rank == 1 ? DELAY : 0);
+    meet(); /* regions */
+}
+
+/* Each of 2^depth paths ends in a call. */
+static __attribute__((noinline)) void descend(int depth) // NOLINT(misc-no-recursion)
+{
+    if (depth == 0) {
+        MPI_Comm_rank(WORLD, &rank);
+        return;
+    }
+    descend(depth - 1);
+    descend(depth - 1);
+}
+
+static void many_paths(void)
+{
+    descend(17);
+}
+
+static long resident_pages(void)
+{
+    char text[64] = "";
+    FILE *file = fopen("/proc/self/statm", "re");
+    CHECK(file && fgets(text, sizeof text, file) && fclose(file) == 0);
+    return strtol(text + strcspn(text, " "), NULL, 10);
+}
+
+/* Prints by how many pages ten times the calls made the process grow. */
+static void long_run(void)
+{
+    enum { ROUNDS = 5000 };
+    long before = 0;
+    MPI_Request requests[2];
+    for (int round = 0; round < 11 * ROUNDS; round++) {
+        before = round == ROUNDS ? resident_pages() : before;
+        MPI_Irecv(in, 8, MPI_CHAR, 0, round, WORLD, &requests[0]);
+        MPI_Isend(out, 8, MPI_CHAR, 0, round, WORLD, &requests[1]);
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    }
+    printf("%ld\n", resident_pages() - before);
+}
+
+/* Leaves room for a few connections, which is fewer than there are ranks. */
+static void few_descriptors(void)
+{
+    MPI_Barrier(WORLD);
+    int next = dup(0);
+    CHECK(next > 0 && setrlimit(RLIMIT_NOFILE, &(struct rlimit){next + 32, next + 32}) == 0);
+}
+
 static void healthy(void)
 {
     MPI_Request requests[2];
@@ -193,11 +320,30 @@ static void all_abort(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {
-        {SCENARIO(late_sender), 0},   {SCENARIO(late_wildcard), 0},   {SCENARIO(late_receiver), 0},
-        {SCENARIO(no_credit), 0},     {SCENARIO(transport_full), 0},  {SCENARIO(straggler), 0},
-        {SCENARIO(in_flight), 0},     {SCENARIO(healthy), 0},         {SCENARIO(kinds_of_work), 0},
-        {SCENARIO(many_messages), 0}, {SCENARIO(helper_receives), 0}, {SCENARIO(aborts), 0},
-        {SCENARIO(dies), 0},          {SCENARIO(all_abort), 0},       {0}};
+    static const struct scenario scenarios[] = {{SCENARIO(late_sender), 0},
+                                                {SCENARIO(late_wildcard), 0},
+                                                {SCENARIO(late_receiver), 0},
+                                                {SCENARIO(no_credit), 0},
+                                                {SCENARIO(transport_full), 0},
+                                                {SCENARIO(straggler), 0},
+                                                {SCENARIO(in_flight), 0},
+                                                {SCENARIO(healthy), 0},
+                                                {SCENARIO(kinds_of_work), 0},
+                                                {SCENARIO(many_messages), 0},
+                                                {SCENARIO(helper_receives), 0},
+                                                {SCENARIO(aborts), 0},
+                                                {SCENARIO(dies), 0},
+                                                {SCENARIO(all_abort), 0},
+                                                {SCENARIO(polled_sender), 0},
+                                                {SCENARIO(computes_between_polls), 0},
+                                                {SCENARIO(late_to_finalize), 0},
+                                                {SCENARIO(shared_core), 0},
+                                                {SCENARIO(taking_turns), 0},
+                                                {SCENARIO(long_lock), 0},
+                                                {SCENARIO(regions), 0},
+                                                {SCENARIO(many_paths), 0},
+                                                {SCENARIO(long_run), 0},
+                                                {SCENARIO(few_descriptors), 0},
+                                                {0}};
     return scenario_main(argc, argv, scenarios);
 }

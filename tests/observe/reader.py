@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+from pathlib import Path
 
 from jobs import SCRATCH, expect, run, run_tests, weir
 
@@ -68,6 +69,32 @@ def test_many_quick_waits_are_no_finding():
     )
 
 
+def test_a_run_that_mostly_waits_has_a_finding():
+    text = report(2).replace('"calls": 10,', '"calls": 1000000,').replace("1000000000", "400000000")
+    expect(read("latency", text).stdout, "1. The ranks wait for 62% of the run", "fewer, larger")
+
+
+def test_a_stored_report_of_version_1():
+    path = Path(__file__).parent / "version1/report.json"
+    expect(
+        weir("report", path).stdout,
+        "halo: 3 ranks",
+        "for a late sender, rank 2, at halo+0x",
+        "256 KiB 0 9 0",
+    )
+    expect(weir("report", "--html", path).stdout, 'id="traffic"', 'id="ranks"', 'id="sizes"')
+
+
+def test_two_runs():
+    (SCRATCH / "slower").write_text(report(4).replace("1000000000", "3000000000"))
+    text = read("quicker", report(2), SCRATCH / "slower").stdout
+    expect(
+        text,
+        "3.0 s 1.0 s -2.0 s the run",
+        "350 ms 250 ms -100 ms waiting in MPI_Recv at halo+0x1000",
+    )
+
+
 def test_truncated():
     whole = report(2)
     for length in range(1, len(whole), 37):
@@ -79,7 +106,7 @@ def test_foreign():
     refused("text", "rank 0 of 2\n", "is not a Weir report")
     refused("other", '{"name": "x"}', "is not a Weir report")
     refused("trace", '{"traceEvents": []}', "open it in Perfetto")
-    refused("later", report(1).replace('"version": 1', '"version": 2'), "of version 2")
+    refused("later", report(1).replace('"version": 1', '"version": 3'), "of version 3")
     expect(weir("report", SCRATCH).stderr, "Is a directory")
 
 

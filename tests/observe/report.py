@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import shutil
+import sys
 
 from jobs import PREFIX, PROGRAMS, SCRATCH, expect, job, line, run, run_tests, weir
 
@@ -22,21 +24,24 @@ def reported(scenario, ranks, *flags, program="planted", status=0):
 
 def only_finding(scenario, ranks, pattern, *flags):
     # On a busy machine a rank that waits for a core is late too, and the report says so.
-    for _ in range(3):
-        text, parts, output = reported(scenario, ranks, *flags)
-        findings = re.findall(r"^  \d\. (.*)", text, re.MULTILINE)
-        if len(findings) <= 1:
-            break
-    pattern = pattern.replace("TIME", r"[\d.]+ m?s").replace(
-        "@", f"at {line('planted', scenario)} "
-    )
-    assert len(findings) == 1 and re.match(pattern, findings[0]), text
+    # But the waits for the planted cause must not be findings of their own.
+    text, parts, output = reported(scenario, ranks, *flags)
+    findings = re.findall(r"^  \d\. (.*)", text, re.MULTILINE)
+    pattern = pattern.replace("TIME", r"[\d.]+ m?s")
+    if "@" in pattern:
+        pattern = pattern.replace("@", f"at {line('planted', scenario)} ")
+    others = [finding for finding in findings if not re.match(pattern, finding)]
+    assert len(others) == len(findings) - 1, text
+    assert not any("late sender" in other or "straggler" in other for other in others), text
     return text, parts, output
 
 
 def test_late_sender():
-    _, parts, output = only_finding(
-        "late_sender", 2, "rank 1 waited TIME for a late sender, rank 0, @"
+    text, parts, output = only_finding(
+        "late_sender", 2, "rank 0 computes TIME .* before MPI_Send .* would end TIME sooner"
+    )
+    expect(
+        text, f"Rank 1 waits for it in MPI_Recv at {line('planted', 'late_sender')}", "MPI_Irecv"
     )
     (site,) = (site for site in parts[1]["sites"] if site["call"] == "MPI_Recv")
     assert 0.9 < sum(use["ns"] for use in site["time"]) / int(output) < 1.01, (site, output)
@@ -45,21 +50,22 @@ def test_late_sender():
 
 
 def test_a_wildcard_names_the_sender_that_came():
-    text, _, _ = only_finding("late_wildcard", 3, "rank 0 waited TIME for a late sender, rank 2, @")
-    expect(text, '(MPI_Wait on "<b>"a\\b"</b>&?\ufffd\xe9")')
+    text, _, _ = only_finding("late_wildcard", 3, "rank 2 computes")
+    expect(text, "MPI_Wait", "late sender 2")
+    assert "MPI_Irecv." not in text, text
+    page = weir("report", "--html", SCRATCH / "late_wildcard.json").stdout
+    assert "<b>" not in page, page
 
 
 def test_late_receiver():
-    text, parts, _ = only_finding(
-        "late_receiver", 2, "rank 0 waited TIME for a late receiver, rank 1, @"
-    )
+    text, parts, _ = only_finding("late_receiver", 2, "rank 1 computes TIME .* before MPI_Recv")
     expect(text, "--eager-limit 1M")
     assert parts[0]["sizes"] == [{"up_to": 1 << 20, "protocol": "rendezvous", "messages": 1}]
 
 
 def test_no_credit():
-    pattern = "rank 0 waited TIME for credit from a full receiver, rank 1, @"
-    _, parts, _ = only_finding("no_credit", 2, pattern, "--early-budget", "0")
+    text, parts, _ = only_finding("no_credit", 2, "rank 1 computes", "--early-budget", "0")
+    expect(text, "(no credit)", "raise --early-budget")
     assert parts[0]["counters"]["sends_held_total"] == 1, parts[0]
 
 
@@ -74,11 +80,119 @@ def test_in_flight():
 
 
 def test_straggler():
-    only_finding("straggler", 6, r"rank \d waited TIME for a straggler, rank 3, @.*So did ranks")
+    text, parts, _ = only_finding("straggler", 6, "rank 3 computes TIME longer than the others.* @")
+    assert re.search(r"by rank and site\n.*\n +\S+ m?s +3 ", text), text
+    assert all(part["critical_path"]["ns"] >= 0.8e9 for part in parts.values()), parts
+    balance = re.search(r"load balance (\d+)%", text)
+    assert balance and 16 <= int(balance[1]) < 40, text
+
+
+def waiting_of(part, cause):
+    return sum(use["ns"] for site in part["sites"] for use in site["time"] if use["cause"] == cause)
+
+
+def test_polling_is_waiting():
+    text, parts, _ = only_finding("polled_sender", 2, "rank 0 computes .* before MPI_Send @")
+    expect(text, "Rank 1 waits for it in MPI_Test")
+    assert waiting_of(parts[1], "late sender") > 0.5 * parts[1]["elapsed_ns"], parts[1]
+
+
+def test_computing_between_polls_is_not():
+    assert reported("computes_between_polls", 1)[1][0]["useful_ns"] > 0.08e9
+
+
+def test_finalize_is_waiting():
+    only_finding("late_to_finalize", 4, "rank 2 computes TIME longer .* before MPI_Finalize")
+
+
+def test_ranks_that_take_turns():
+    only_finding("taking_turns", 4, "ranks 0-3 are late in turns, .* before MPI_Barrier @")
+
+
+def test_a_lock_that_is_held_long():
+    only_finding("long_lock", 3, "rank 1 computes .* before MPI_Win_unlock @")
+
+
+def test_a_shared_core_is_not_uneven_work():
+    cpu = min(os.sched_getaffinity(0))
+    path = SCRATCH / "core.json"
+    command = [PREFIX / "bin/mpiexec", "-n", 2, "--report", path, "taskset", "-c", cpu]
+    assert run(*command, PROGRAMS / "planted", "shared_core").returncode == 0
+    text = weir("report", path).stdout
+    assert re.search(r"1\. ranks? \S+ lacks? a core", text), text
+    expect(text, f"may run only on CPU {cpu}.")
+
+
+def test_regions_and_call_paths():
+    caller = f"called from regions() at {line('planted', 'regions')}"
+    text, _, _ = only_finding("regions", 2, "rank 1 computes .* in region 2")
+    expect(text, f"{line('planted', 'meet')} in meet(), {caller}. The", "By MPI_Pcontrol region")
+    expect(weir("report", "--region", 0, SCRATCH / "regions.json").stdout, "1. rank 0 computes")
+    expect(weir("report", "--region", 7, SCRATCH / "regions.json").stderr, "has no region 7")
+
+
+def test_more_paths_than_are_kept():
+    sites = reported("many_paths", 1)[1][0]["sites"]
+    assert sum(site["calls"] for site in sites if site["call"] == "MPI_Comm_rank") == 2**17 + 1
+    assert len(sites) < 2**13 + 10, len(sites)
+
+
+def test_memory_does_not_follow_the_run():
+    assert int(reported("long_run", 1)[2]) < 64
+
+
+def test_more_ranks_than_descriptors():
+    flags = ("--transport", "tcp", "--trace", SCRATCH / "wide.json")
+    assert len(reported("few_descriptors", 72, *flags)[1]) == 72
+    events = json.loads((SCRATCH / "wide.json").read_text())["traceEvents"]
+    assert len({event["pid"] for event in events}) == 72
+
+
+def test_python_lines():
+    script, path = SCRATCH / "solver.py", SCRATCH / "python.json"
+    script.write_text(f"""import ctypes, os, time
+mpi = ctypes.CDLL("{PREFIX}/lib/libmpi_abi.so", ctypes.RTLD_GLOBAL)
+def finish():
+    mpi.MPI_Finalize()
+mpi.MPI_Init(None, None)
+time.sleep(0.8 * int(os.environ["WEIR_RANK"]))
+finish()
+""")
+    assert (
+        run(PREFIX / "bin/mpiexec", "-n", 2, "--report", path, sys.executable, script).returncode
+        == 0
+    )
+    expect(weir("report", path).stdout, "MPI_Finalize at solver.py:4 in finish()", "solver.py:7")
+
+
+def test_names_are_demangled():
+    for compiler, name, source, shown in (
+        (
+            "c++",
+            "a.cpp",
+            "namespace grid { template <int N> int halo(int) { return N; }\n"
+            "template int halo<3>(int); }",
+            "grid::halo<3>",
+        ),
+        ("gfortran", "b.f90", "module grid\ncontains\nsubroutine halo\nend\nend\n", "grid::halo"),
+    ):
+        if not shutil.which(compiler):
+            continue
+        (SCRATCH / name).write_text(source)
+        library = SCRATCH / f"{name}.so"
+        modules = [f"-J{SCRATCH}"] * (compiler == "gfortran")
+        assert (
+            run(compiler, *modules, "-shared", "-fPIC", SCRATCH / name, "-o", library).returncode
+            == 0
+        )
+        (address,) = re.findall(r"(\w+) [TW] \S*halo", run("nm", library).stdout)
+        expect(weir("report", "--line", library, address).stdout, f"{shown})")
 
 
 def test_healthy():
-    expect(reported("healthy", 2)[0], "No findings.")
+    text, parts, _ = reported("healthy", 2)
+    machine_is_busy = any(part["queued_ns"] > 0.05 * part["elapsed_ns"] for part in parts.values())
+    assert "No findings." in text or machine_is_busy, text
 
 
 def test_kinds_of_work():
@@ -121,15 +235,27 @@ def test_a_file_that_cannot_be_written_stops_the_job_at_once():
     expect(result.stderr, "absent/report.json", "No such file or directory")
 
 
-def test_a_rebuilt_program_gives_no_wrong_line():
+def test_a_report_outlasts_its_program():
     program, path = SCRATCH / "copy", SCRATCH / "copy.json"
     program.write_bytes((PROGRAMS / "planted").read_bytes())
     program.chmod(0o755)
     library = f"LD_LIBRARY_PATH={PREFIX / 'lib'}"
     run(PREFIX / "bin/mpiexec", "-n", 2, "-x", library, "--report", path, program, "kinds_of_work")
-    expect(weir("report", path).stdout, line("planted", "packing"))
+    text = weir("report", path).stdout
+    expect(text, line("planted", "packing"))
     os.utime(program, (1, 1))
-    expect(weir("report", path).stdout, "(changed since the run)")
+    assert weir("report", path).stdout == text
+    # Version 1 has no symbols, and must not take lines from a program that has been rebuilt.
+    old = SCRATCH / "copy1.json"
+    old.write_text(
+        path.read_text().replace('"version":2', '"version":1').replace('"symbols"', '"x"')
+    )
+    expect(weir("report", old).stdout, "(changed since the run)")
+    program.unlink()
+    assert weir("report", path).stdout == text
+    expect(
+        weir("report", old, path).stdout, "The two runs", "work in MPI_Sendrecv in kinds_of_work()"
+    )
 
 
 run_tests(globals(), at_once=8)

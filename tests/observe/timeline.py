@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 from jobs import PROGRAMS, SCRATCH, expect, job, run, run_tests
 
@@ -42,6 +43,15 @@ def check_arrows(events, slack=500):
     assert [start["args"]["tag"] for start in arrival] == [9] + [3 - i // 10 for i in range(40)]
     sizes = [i if i % 3 else 1 << 20 for tag in (3, 2, 1, 0) for i in range(tag, 40, 4)]
     assert [start["args"]["bytes"] for start in arrival[1:]] == sizes
+
+
+def test_a_stored_trace_of_version_1_has_the_same_form():
+    def forms(events):
+        return {(event["ph"], *sorted(event)) for event in events}
+
+    stored = json.loads((Path(__file__).parent / "version1/trace.json").read_text())["traceEvents"]
+    events, _ = traced("many_messages", 2, name="form")
+    assert forms(stored) <= forms(events) and stored[0]["args"].keys() == events[0]["args"].keys()
 
 
 def test_arrows():

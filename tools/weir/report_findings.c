@@ -1,7 +1,8 @@
 /* The few things in a report that are worth acting on.
  *
- * Time is a finding only if it is much of a rank's run, enough to notice, and not merely the
- * latency of many quick calls; so a healthy run, a ping-pong included, has none. */
+ * Waits that were followed to their origin are report_causes.c's. This file judges the rest where
+ * it shows: moving and packing data, and waits whose end never came. Such time is a finding only if
+ * it is much of a rank's run, enough to notice, and not merely the latency of many quick calls. */
 #include "report.h"
 #include "text.h"
 
@@ -24,9 +25,11 @@ struct ranking {
     int count;
 };
 
-static bool is_blamable(int use)
+static bool is_blamable(int use, bool lateness_explained)
 {
-    return use == WORK_PACKING || (use >= WORKS && use != WORKS + CAUSE_PROGRAM);
+    if (use < WORKS)
+        return use == WORK_PACKING;
+    return use != WORKS + CAUSE_PROGRAM && !(lateness_explained && cause_is_lateness(use - WORKS));
 }
 
 /* Moving data takes time; only a crawl is worth a word. */
@@ -34,6 +37,14 @@ static bool is_normal_transfer(const struct share *share, double seconds, double
 {
     return share->use == WORKS + CAUSE_IN_FLIGHT &&
            (double)share->bytes * calls > slowest_normal_bytes_a_second * seconds;
+}
+
+/* Data stands still while either end waits for a core. */
+static bool is_for_want_of_cores(const struct report *report, const struct share *share,
+                                 double seconds)
+{
+    return share->use == WORKS + CAUSE_IN_FLIGHT && share->peer >= 0 &&
+           report->ranks[share->rank].queued + report->ranks[share->peer].queued > seconds;
 }
 
 static void ranking_offer(struct ranking *ranking, const struct loss *loss)
@@ -63,7 +74,8 @@ static struct loss loss_at(const struct report *report, const struct share *firs
         double lost = time.by_use[use];
         if (!largest || lost < least_seconds || lost < least_seconds_a_call * time.calls ||
             lost < least_part_of_run * report->ranks[largest->rank].elapsed ||
-            is_normal_transfer(largest, lost, time.calls))
+            is_normal_transfer(largest, lost, time.calls) ||
+            is_for_want_of_cores(report, largest, lost))
             continue;
         loss.total += lost;
         if (lost > loss.worst) {
@@ -117,22 +129,22 @@ static int find_straggler(const struct report *report, const struct loss *loss)
     return rank;
 }
 
-static char *advice_for(const struct report *report, const struct share *share, const char *who)
+char *advice_for_wait(const struct report *report, const struct share *share, const char *who)
 {
+    const char *call = report->places[share->place].call;
     switch (share->use) {
     case WORKS + CAUSE_LATE_SENDER:
-        return text_printf(
-            "Have %s send sooner or give it less work, or receive with MPI_Irecv and "
-            "compute until the data is needed.",
-            who);
+        if (!text_among(call, "MPI_Recv MPI_Recv_c"))
+            return text_printf("%s", "");
+        return text_printf("If rank %d has other work to do meanwhile, receive with MPI_Irecv.",
+                           share->rank);
     case WORKS + CAUSE_LATE_RECEIVER:
         if (!share->synchronous && share->bytes > report->eager_limit)
             return text_printf(
                 "A send of %s is above the eager limit, so it waits for its receive. "
-                "Have %s post it sooner with MPI_Irecv, or run with --eager-limit %s.",
+                "Have %s post that before it computes, or run with --eager-limit %s.",
                 words_for_bytes(share->bytes).text, who, words_for_setting(share->bytes).text);
-        return text_printf("Have %s post its receive sooner with MPI_Irecv, or send with MPI_Isend "
-                           "and wait later.",
+        return text_printf("The send waits for its receive. Have %s post that before it computes.",
                            who);
     case WORKS + CAUSE_NO_CREDIT:
         return text_printf("Messages reach %s faster than it receives them, and fill its budget. "
@@ -149,8 +161,7 @@ static char *advice_for(const struct report *report, const struct share *share, 
             "whether it has a core to run on; under --progress wait, it must call MPI.",
             who);
     case WORKS + CAUSE_STRAGGLER:
-        return text_printf("Even out the work before this call, or use its non-blocking form and "
-                           "compute meanwhile.");
+        return text_printf("%s", "");
     default:
         return text_printf("Send longer runs of contiguous memory; weir measure shows what each "
                            "layout costs here.");
@@ -173,7 +184,15 @@ static struct finding describe_loss(const struct report *report, const struct lo
                : share->use < WORKS                  ? -1
                                                      : share->peer;
     struct words who = peer < 0 ? (struct words){"the other rank"} : words_for_ranks(&peer, 1);
-    struct finding finding = {NULL, advice_for(report, share, who.text)};
+    struct finding finding = {NULL, advice_for_wait(report, share, who.text), place->path,
+                              loss->total};
+    if (share->use == WORKS + CAUSE_LATE_SENDER || share->use == WORKS + CAUSE_STRAGGLER) {
+        char *advice = finding.advice;
+        finding.advice =
+            text_printf("Have %s get here sooner.%s%s", peer < 0 ? "the others" : who.text,
+                        *advice ? " " : "", advice);
+        free(advice);
+    }
     if (peer >= 0 && peer != share->rank && report->ranks[peer].time.waiting > 0.75 * loss->worst) {
         char *advice = finding.advice;
         finding.advice =
@@ -218,11 +237,73 @@ static bool find_full_budget(const struct report *report, struct finding *findin
                             held, fullest->rank, words_for_bytes(fullest->early_peak).text,
                             words_for_bytes(fullest->early_budget).text),
         .advice =
-            text_printf("Have rank %d receive sooner, or raise --early-budget.", fullest->rank)};
+            text_printf("Have rank %d receive sooner, or raise --early-budget.", fullest->rank),
+        .path = ""};
     return true;
 }
 
-int report_findings(const struct report *report, struct finding findings[FINDINGS_SHOWN])
+/* The last resort, so that a run that mostly waits is never called healthy. */
+static struct finding describe_waiting(const struct report *report, double waiting, double elapsed)
+{
+    struct time *times = memory_zeroed(report->place_count + 1, sizeof *times), *most = times;
+    for (size_t i = 0; i < report->share_count; i++) {
+        struct time *time = &times[report->shares[i].place];
+        time_add(time, &report->shares[i]);
+        most = time->waiting > most->waiting ? time : most;
+    }
+    const struct place *place = &report->places[most - times];
+    double each = most->waiting / MAX(most->calls, 1);
+    double queued = 0;
+    for (int rank = 0; rank < report->size; rank++)
+        queued += report->ranks[rank].queued;
+    const char *advice =
+        2 * queued > waiting
+            ? "For much of that time they lack a core. Give each rank one of its own."
+        : 2 * most->by_use[WORKS + CAUSE_PROGRAM] > most->waiting
+            ? "No other rank is at fault: the wait is for a file, a generalized request or a "
+              "thread."
+        : 2 * most->by_use[WORKS + CAUSE_IN_FLIGHT] > most->waiting
+            ? "The time is that of moving the data. Send less, or compute while it moves."
+        : each < least_seconds_a_call
+            ? "The calls are many and quick, so latency adds up. Send fewer, larger messages."
+            : "The trace shows what the other ranks do meanwhile: run with --trace.";
+    struct finding finding = {
+        text_printf(
+            "The ranks wait for %.0f%% of the run, and no one rank is at fault. The most is "
+            "in %s at %s: %s in %.0f calls.",
+            100 * waiting / elapsed, place->call, place->where,
+            words_for_seconds(most->waiting).text, most->calls),
+        text_printf("%s", advice), place->path, waiting};
+    free(times);
+    return finding;
+}
+
+void findings_offer(struct findings *findings, struct finding finding)
+{
+    struct finding *list = findings->list;
+    int at = findings->count;
+    if (at == FINDINGS_SHOWN) {
+        struct finding *dropped = list[--at].cost < finding.cost ? &list[at] : &finding;
+        free(dropped->fact);
+        free(dropped->advice);
+        if (dropped == &finding)
+            return;
+    }
+    findings->count = at + 1;
+    for (; at > 0 && list[at - 1].cost < finding.cost; at--)
+        list[at] = list[at - 1];
+    list[at] = finding;
+}
+
+void findings_free(struct findings *findings)
+{
+    for (int i = 0; i < findings->count; i++) {
+        free(findings->list[i].fact);
+        free(findings->list[i].advice);
+    }
+}
+
+static struct ranking rank_losses(const struct report *report, bool lateness_explained)
 {
     struct ranking ranking = {0};
     int *ranks = memory_zeroed((size_t)report->size, sizeof *ranks);
@@ -231,7 +312,7 @@ int report_findings(const struct report *report, struct finding findings[FINDING
                report->shares[end].place == report->shares[first].place)
             end++;
         for (int use = 0; use < USES; use++) {
-            if (!is_blamable(use))
+            if (!is_blamable(use, lateness_explained))
                 continue;
             struct loss loss =
                 loss_at(report, report->shares + first, report->shares + end, use, ranks);
@@ -240,11 +321,36 @@ int report_findings(const struct report *report, struct finding findings[FINDING
         }
     }
     free(ranks);
-    bool credit_named = false;
-    for (int i = 0; i < ranking.count; i++) {
-        findings[i] = describe_loss(report, &ranking.losses[i]);
-        credit_named |= ranking.losses[i].share.use == WORKS + CAUSE_NO_CREDIT;
+    return ranking;
+}
+
+void report_findings(const struct report *report, struct findings *findings)
+{
+    double elapsed = 0, waiting = 0, lateness = 0;
+    bool credit_named = false, cut_short = false;
+    *findings = (struct findings){0};
+    for (const struct rank *rank = report->ranks; rank < report->ranks + report->size; rank++) {
+        elapsed += rank->elapsed;
+        waiting += rank->time.waiting;
+        cut_short |= !rank->host || strcmp(rank->ending, "finalized") != 0;
+        for (int cause = 0; cause < CAUSES; cause++)
+            lateness += cause_is_lateness(cause) ? rank->time.by_use[WORKS + cause] : 0;
     }
-    return ranking.count + (!credit_named && ranking.count < FINDINGS_SHOWN &&
-                            find_full_budget(report, &findings[ranking.count]));
+    double explained = report_find_causes(report, findings);
+    /* The waits that a job was ended in have no known origin. Otherwise the rest is latency. */
+    struct ranking ranking = rank_losses(report, explained > (cut_short ? 0.8 : 0.25) * lateness);
+    for (int i = 0; i < ranking.count; i++)
+        findings_offer(findings, describe_loss(report, &ranking.losses[i]));
+    for (int i = 0; i < findings->count; i++)
+        credit_named |= strstr(findings->list[i].advice, "--early-budget") != NULL;
+    struct finding full_budget;
+    if (!credit_named && find_full_budget(report, &full_budget))
+        findings_offer(findings, full_budget);
+    if (!findings->count && 2 * waiting > elapsed && report->elapsed >= least_seconds)
+        findings_offer(findings, describe_waiting(report, waiting, elapsed));
+}
+
+const char *report_no_findings(const struct report *report)
+{
+    return report->elapsed < least_seconds ? "The run is too short to judge." : "No findings.";
 }

@@ -7,13 +7,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BARS_LIMIT = 256, CELLS_LIMIT = 128, LEFT = 64, TOP = 10, BOTTOM = 42, LABELS_LIMIT = 16 };
+enum {
+    BARS_LIMIT = 256,
+    CELLS_LIMIT = 128,
+    LEFT = 72,
+    RIGHT = 32,
+    TOP = 10,
+    BOTTOM = 42,
+    LABELS_LIMIT = 16
+};
 
 static const char style[] =
     "body{font:15px/1.45 system-ui,sans-serif;color:#1c2430;background:#fff;max-width:1000px;"
     "margin:2em auto;padding:0 1em;overflow-wrap:anywhere}"
     "h1{font-size:1.5em;margin-bottom:0}h2{font-size:1.1em;margin:1.6em 0 .4em}"
-    "li{margin:.5em 0}li span,.note{color:#556070}li span{display:block}"
+    "li{margin:.5em 0}li span,details,.note{color:#556070}li span{display:block}"
     "table{border-collapse:collapse}th,td{padding:.15em .8em .15em 0;text-align:left}"
     "th+th,td+td{padding-left:.8em}th{border-bottom:1px solid #aab}"
     ".r{text-align:right;font-variant-numeric:tabular-nums;white-space:nowrap}"
@@ -37,7 +45,7 @@ struct plot {
 
 static struct plot plot_begin(FILE *out, const char *id, int width, int height, int columns)
 {
-    int whole_width = LEFT + width + 16, whole_height = TOP + height + BOTTOM;
+    int whole_width = LEFT + width + RIGHT, whole_height = TOP + height + BOTTOM;
     fprintf(out,
             "<svg id=\"%s\" role=\"img\" width=\"%d\" height=\"%d\" viewBox=\"%d %d %d %d\">\n", id,
             whole_width, whole_height, -LEFT, -TOP, whole_width, whole_height);
@@ -150,7 +158,7 @@ static void write_bars(const struct report *report, FILE *out)
     }
     write_key(out, outside_colour, "", "outside MPI");
     fputs("</p>\n", out);
-    struct plot plot = plot_begin(out, "ranks", MIN(900, 80 * columns), 220, columns);
+    struct plot plot = plot_begin(out, "ranks", MIN(880, 80 * columns), 220, columns);
     fputs("<g shape-rendering=\"crispEdges\">", out);
     for (int column = 0; column < columns; column++)
         draw_bar(&plot, report, column, each);
@@ -166,44 +174,106 @@ static struct words words_for_many_bytes(double bytes)
     return words_for_bytes((int64_t)MIN(bytes, 9e18));
 }
 
-static void write_matrix(const struct report *report, FILE *out)
+/* A square of rank by rank. */
+struct rank_matrix {
+    const char *id, *title, *row_axis, *column_axis;
+    int hue;
+    struct words (*amount)(double amount);
+    const char *verb; /* between the row's ranks and the column's */
+    int each, side;
+    struct traffic *cells; /* `bytes` is the amount */
+};
+
+static void matrix_begin(struct rank_matrix *matrix, const struct report *report)
 {
-    int each = ranks_in_a_column(report, CELLS_LIMIT), side = (report->size + each - 1) / each;
-    struct traffic *cells = memory_zeroed((size_t)side * (size_t)side, sizeof *cells);
-    double most = 0;
-    for (size_t i = 0; i < report->traffic_count; i++) {
-        const struct traffic *sent = &report->traffic[i];
-        struct traffic *cell = &cells[sent->from / each * side + sent->to / each];
-        cell->messages += sent->messages;
-        cell->bytes += sent->bytes;
-        most = MAX(most, cell->bytes);
-    }
-    fprintf(out, "<div><h2>Traffic</h2>\n<p class=\"note\">Darker is more, up to %s a cell.</p>\n",
-            words_for_many_bytes(most).text);
-    struct plot plot = plot_begin(out, "traffic", 384, 384, side);
-    fputs(
-        "<path d=\"M0 0h384v384H0z\" fill=\"none\" stroke=\"#aab\"/>\n"
-        "<text transform=\"translate(-48 192) rotate(-90)\" text-anchor=\"middle\">sender</text>\n"
-        "<g shape-rendering=\"crispEdges\">",
-        out);
+    matrix->each = ranks_in_a_column(report, CELLS_LIMIT);
+    matrix->side = (report->size + matrix->each - 1) / matrix->each;
+    matrix->cells =
+        memory_zeroed((size_t)matrix->side * (size_t)matrix->side, sizeof *matrix->cells);
+}
+
+static struct traffic *matrix_cell(const struct rank_matrix *matrix, int row, int column)
+{
+    return &matrix->cells[row / matrix->each * matrix->side + column / matrix->each];
+}
+
+static void matrix_draw(const struct rank_matrix *matrix, const struct report *report, double most,
+                        FILE *out)
+{
+    int side = matrix->side;
+    fprintf(out, "<div><h2>%s</h2>\n<p class=\"note\">Darker is more, up to %s a cell.</p>\n",
+            matrix->title, matrix->amount(most).text);
+    struct plot plot = plot_begin(out, matrix->id, 384, 384, side);
+    fprintf(out,
+            "<path d=\"M0 0h384v384H0z\" fill=\"none\" stroke=\"#aab\"/>\n"
+            "<text transform=\"translate(-56 192) rotate(-90)\" text-anchor=\"middle\">%s</text>\n"
+            "<g shape-rendering=\"crispEdges\">",
+            matrix->row_axis);
     for (int i = 0; i < side * side; i++) {
-        int from = i / side, to = i % side;
-        if (cells[i].messages == 0)
+        const struct traffic *cell = &matrix->cells[i];
+        int row = i / side, column = i % side;
+        if (cell->messages == 0 && cell->bytes < most / 200)
             continue;
-        char colour[32];
-        snprintf(colour, sizeof colour, "hsl(208,70%%,%.0f%%)",
-                 86 - 66 * sqrt(cells[i].bytes / MAX(most, 1)));
-        draw_block(&plot, to, 1 - (from + 1.0) / side, 1 - (double)from / side, 0, colour,
-                   text_printf("%s to %s: %s in %.0f messages",
-                               ranks_of_column(report, from, each).text,
-                               ranks_of_column(report, to, each).text,
-                               words_for_many_bytes(cells[i].bytes).text, cells[i].messages));
+        char colour[32], count[48] = "";
+        snprintf(colour, sizeof colour, "hsl(%d,75%%,%.0f%%)", matrix->hue,
+                 92 - 66 * sqrt(cell->bytes / MAX(most, 1e-9)));
+        if (cell->messages > 0)
+            snprintf(count, sizeof count, " in %.0f messages", cell->messages);
+        draw_block(&plot, column, 1 - (row + 1.0) / side, 1 - (double)row / side, 0, colour,
+                   text_printf("%s %s %s: %s%s", ranks_of_column(report, row, matrix->each).text,
+                               matrix->verb, ranks_of_column(report, column, matrix->each).text,
+                               matrix->amount(cell->bytes).text, count));
     }
     fputs("</g>", out);
-    label_ranks(&plot, each, true);
-    plot_end(&plot, "receiver");
+    label_ranks(&plot, matrix->each, true);
+    plot_end(&plot, matrix->column_axis);
     fputs("</div>\n", out);
-    free(cells);
+}
+
+static void matrix_end(struct rank_matrix *matrix, const struct report *report, FILE *out)
+{
+    double most = 0;
+    for (int i = 0; i < matrix->side * matrix->side; i++)
+        most = MAX(most, MAX(matrix->cells[i].bytes, matrix->cells[i].messages > 0));
+    if (most > 0)
+        matrix_draw(matrix, report, most, out);
+    free(matrix->cells);
+}
+
+static void write_delays(const struct report *report, FILE *out)
+{
+    struct rank_matrix matrix = {.id = "delays",
+                                 .title = "Who delays whom",
+                                 .row_axis = "rank that waits",
+                                 .column_axis = "rank at fault",
+                                 .hue = 18,
+                                 .amount = words_for_seconds,
+                                 .verb = "held up by"};
+    matrix_begin(&matrix, report);
+    for (const struct report_blame *blame = report->blames;
+         blame < report->blames + report->blame_count; blame++)
+        matrix_cell(&matrix, blame->waiter, report->stretches[blame->stretch].rank)->bytes +=
+            blame->seconds;
+    matrix_end(&matrix, report, out);
+}
+
+static void write_traffic(const struct report *report, FILE *out)
+{
+    struct rank_matrix matrix = {.id = "traffic",
+                                 .title = "Traffic",
+                                 .row_axis = "sender",
+                                 .column_axis = "receiver",
+                                 .hue = 208,
+                                 .amount = words_for_many_bytes,
+                                 .verb = "to"};
+    matrix_begin(&matrix, report);
+    for (size_t i = 0; i < report->traffic_count; i++) {
+        const struct traffic *sent = &report->traffic[i];
+        struct traffic *cell = matrix_cell(&matrix, sent->from, sent->to);
+        cell->messages += sent->messages;
+        cell->bytes += sent->bytes;
+    }
+    matrix_end(&matrix, report, out);
 }
 
 static void write_histogram(const struct report *report, FILE *out)
@@ -226,7 +296,7 @@ static void write_histogram(const struct report *report, FILE *out)
         write_key(out, protocol_colours[protocol], "", protocol_name(protocol));
     fputs("</p>\n", out);
     int columns = last - first + 1;
-    struct plot plot = plot_begin(out, "sizes", MIN(384, 64 * columns), 384, columns);
+    struct plot plot = plot_begin(out, "sizes", 384, 384, columns);
     for (int column = 0; column < columns; column++) {
         struct words size = words_for_bytes(size_class_limit(first + column));
         double below = 0;
@@ -257,7 +327,7 @@ static void write_element(FILE *out, const char *opening, const char *text, cons
     fputs(closing, out);
 }
 
-static void write_table(const struct table *table, FILE *out)
+static void write_table(const struct text_table *table, FILE *out)
 {
     write_element(out, "<h2>", table->title, "</h2>\n<table>\n");
     for (size_t row = 0; row < table->rows; row++) {
@@ -273,36 +343,53 @@ static void write_table(const struct table *table, FILE *out)
         fprintf(out, "<p class=\"note\">and %zu more, which --all shows</p>\n", table->left_out);
 }
 
-static void write_findings(const struct report *report, FILE *out)
+static void write_findings(const struct report *report, const char *opening, FILE *out)
 {
-    struct finding findings[FINDINGS_SHOWN];
-    int count = report_findings(report, findings);
-    fputs(count ? "<h2>Findings</h2>\n<ol>\n" : "<p>No findings.</p>\n", out);
-    for (int i = 0; i < count; i++) {
-        write_element(out, "<li>", findings[i].fact, "\n");
-        write_element(out, "<span>", findings[i].advice, "</span></li>\n");
-        free(findings[i].fact);
-        free(findings[i].advice);
+    struct findings findings;
+    report_findings(report, &findings);
+    char *summary = report_summary(report), *efficiency = report_efficiency_text(report);
+    write_element(out, opening, summary, "<br>\n");
+    write_element(out, "", efficiency, "</p>\n");
+    if (!findings.count)
+        write_element(out, "<p>", report_no_findings(report), "</p>\n");
+    fputs(findings.count ? "<h2>Findings</h2>\n<ol>\n" : "", out);
+    for (const struct finding *finding = findings.list; finding < findings.list + findings.count;
+         finding++) {
+        write_element(out, "<li>", finding->fact, "\n");
+        write_element(out, "<span>", finding->advice, "</span>");
+        if (*finding->path)
+            write_element(out, "<details><summary>Call path</summary>", finding->path,
+                          "</details>");
+        fputs("</li>\n", out);
     }
-    fputs(count ? "</ol>\n" : "", out);
+    fputs(findings.count ? "</ol>\n" : "", out);
+    findings_free(&findings);
+    free(efficiency);
+    free(summary);
 }
 
-void report_write_page(const struct report *report, size_t row_limit, FILE *out)
+void report_write_page(const struct report *report, const struct report *other, size_t row_limit,
+                       FILE *out)
 {
-    char *summary = report_summary(report);
+    struct table_writer writer = {write_table, out, row_limit};
     fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
           "<meta name=\"viewport\" content=\"width=device-width\">\n",
           out);
     write_element(out, "<title>Weir report: ", report->program, "</title>\n");
     fprintf(out, "<style>%s</style></head><body>\n<h1>Weir report</h1>\n", style);
-    write_element(out, "<p>", summary, "</p>\n");
-    free(summary);
-    write_findings(report, out);
-    write_bars(report, out);
-    fputs("<div class=\"pair\">\n", out);
-    write_matrix(report, out);
-    write_histogram(report, out);
-    fputs("</div>\n", out);
-    report_tables(report, row_limit, write_table, out);
+    write_findings(report, other ? "<p>A, " : "<p>", out);
+    if (other) {
+        write_findings(other, "<p>B, ", out);
+        report_comparison(report, other, &writer);
+    } else {
+        fputs("<div class=\"pair\">\n", out);
+        write_delays(report, out);
+        write_traffic(report, out);
+        fputs("</div>\n", out);
+        write_bars(report, out);
+        report_cause_tables(report, &writer);
+        report_tables(report, &writer);
+        write_histogram(report, out);
+    }
     fputs("</body></html>\n", out);
 }

@@ -1,104 +1,39 @@
-/* Reads the format that docs/report-format.md describes. */
+/* Reads the format that docs/report-format.md describes, of this version and of all before it. */
 #include "base/error.h"
+#include "base/table.h"
 #include "report.h"
-#include "report_symbols.h"
-#include "text.h"
+#include "report_json.h"
+#include "report_places.h"
 
-#include <errno.h>
-#include <jansson.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { FORMAT_VERSION = 1, RANK_LIMIT = 1 << 20 };
+enum { FORMAT_VERSION = 2, RANK_LIMIT = 1 << 20 };
 
-static const char *source;
-static json_t *document; /* the report's texts live in it */
-static json_t *place_numbers, *call_numbers;
+struct report_reader {
+    struct report *report;
+    struct place_reader *places;
+    const int *region;
+    json_t *region_numbers;
+    int **site_places;            /* by rank, then by the index of its site */
+    struct table stretches_by_id; /* of any rank */
+};
 
-static _Noreturn void damaged(const char *key, const char *expected)
+static bool is_kept(const struct report_reader *reader, int level)
 {
-    fatal("'%s' is damaged: \"%s\" should be %s", source, key, expected);
+    return reader->region ? level == *reader->region : level != 0;
 }
 
-static int64_t integer_within(const json_t *value, const char *key, int64_t least, int64_t most)
+static struct report_region *region_of(struct report_reader *reader, int level)
 {
-    json_int_t number = json_integer_value(value);
-    if (!json_is_integer(value) || number < least || number > most)
-        fatal("'%s' is damaged: \"%s\" should be a whole number from %lld to %lld", source, key,
-              (long long)least, (long long)most);
-    return number;
-}
-
-static int64_t count_at(const json_t *object, const char *key)
-{
-    return integer_within(json_object_get(object, key), key, 0, INT64_MAX);
-}
-
-static double seconds_at(const json_t *object, const char *key)
-{
-    return (double)count_at(object, key) / 1e9;
-}
-
-static const char *text_at(const json_t *object, const char *key)
-{
-    char *text = (char *)json_string_value(json_object_get(object, key));
-    if (!text)
-        damaged(key, "a string");
-    for (char *at = text; *at; at++)
-        if ((unsigned char)*at < ' ' || *at == '\x7f')
-            *at = '?';
-    return text;
-}
-
-static json_t *array_at(const json_t *object, const char *key)
-{
-    json_t *array = json_object_get(object, key);
-    if (!json_is_array(array))
-        damaged(key, "an array");
-    return array;
-}
-
-static int choice_at(const json_t *object, const char *key, const char *(*name)(int), int count)
-{
-    const char *text = text_at(object, key);
-    for (int i = 0; i < count; i++)
-        if (strcmp(name(i), text) == 0)
-            return i;
-    damaged(key, "a name that this version knows");
-}
-
-/* Makes room for one more element, by doubling. */
-static void *grow(void *array, size_t count, size_t each)
-{
-    return count & (count - 1) ? array : memory_resize(array, MAX(1, 2 * count) * each);
-}
-
-/* Numbers keys in the order that they are first seen. */
-static size_t number_of(json_t *numbers, const char *key)
-{
-    if (!json_object_get(numbers, key))
-        json_object_set_new_nocheck(numbers, key,
-                                    json_integer((json_int_t)json_object_size(numbers)));
-    return (size_t)json_integer_value(json_object_get(numbers, key));
-}
-
-static int read_place(struct report *report, const json_t *site)
-{
-    const char *call = text_at(site, "call");
-    const char *module = text_at(site, "module");
-    uint64_t address = (uint64_t)count_at(site, "address");
-    const char *line =
-        symbol_place(json_array_get(symbol_lines(module, address, count_at(site, "modified")), 0),
-                     module, address);
-    char *key = text_printf("%s %s", call, line);
-    size_t number = number_of(place_numbers, key);
-    free(key);
-    if (number == report->place_count) {
-        report->places = grow(report->places, report->place_count++, sizeof *report->places);
-        report->places[number] = (struct place){call, line, (int)number_of(call_numbers, call)};
-    }
-    return (int)number;
+    struct report *report = reader->report;
+    char key[16];
+    snprintf(key, sizeof key, "%d", level);
+    size_t number = number_of(reader->region_numbers, key);
+    if (number == report->region_count)
+        APPEND(report->regions, report->region_count, (struct report_region){.level = level});
+    report->partial |= !is_kept(reader, level);
+    return &report->regions[number];
 }
 
 void time_add(struct time *time, const struct share *share)
@@ -108,19 +43,21 @@ void time_add(struct time *time, const struct share *share)
     time->calls += share->calls;
 }
 
-static void read_site(struct report *report, struct rank *rank, const json_t *site)
+static int read_site(struct report_reader *reader, struct rank *rank, const json_t *part,
+                     const json_t *site)
 {
-    int place = read_place(report, site);
+    struct report *report = reader->report;
+    int place = place_read(reader->places, part, site);
+    struct report_region *region = region_of(reader, report->places[place].region);
     const json_t *uses = array_at(site, "time");
     for (size_t i = 0; i < json_array_size(uses); i++) {
         const json_t *use = json_array_get(uses, i);
-        struct share share = {
-            .place = place,
-            .rank = rank->rank,
-            .use = choice_at(use, "cause", use_name, USES),
-            .peer = (int)integer_within(json_object_get(use, "peer"), "peer", -1, report->size - 1),
-            .seconds = seconds_at(use, "ns"),
-            .communicator = ""};
+        struct share share = {.place = place,
+                              .rank = rank->rank,
+                              .use = choice_at(use, "cause", use_name, USES),
+                              .peer = (int)integer_at(use, "peer", -1, report->size - 1),
+                              .seconds = seconds_at(use, "ns"),
+                              .communicator = ""};
         if (share.use == WORK_MATCHING)
             share.calls = (double)count_at(site, "calls");
         if (share.use >= WORKS) {
@@ -128,10 +65,46 @@ static void read_site(struct report *report, struct rank *rank, const json_t *si
             share.synchronous = json_is_true(json_object_get(use, "synchronous"));
             share.communicator = text_at(use, "communicator");
         }
-        report->shares = grow(report->shares, report->share_count, sizeof share);
-        report->shares[report->share_count++] = share;
+        *(share.use < WORKS ? &region->work : &region->waiting) += share.seconds;
+        if (!is_kept(reader, region->level))
+            continue;
+        APPEND(report->shares, report->share_count, share);
         time_add(&rank->time, &share);
     }
+    return place;
+}
+
+/* The place of the site that `key` numbers, or -1. */
+static int place_at(const struct report_reader *reader, const json_t *part, const json_t *object,
+                    const char *key)
+{
+    int64_t site =
+        integer_at(object, key, -1, (int64_t)json_array_size(array_at(part, "sites")) - 1);
+    return site < 0 ? -1 : reader->site_places[count_at(part, "rank")][site];
+}
+
+static void read_stretch(struct report_reader *reader, struct rank *rank, const json_t *part,
+                         const json_t *row)
+{
+    struct report *report = reader->report;
+    struct report_stretch stretch = {.rank = rank->rank,
+                                     .after = place_at(reader, part, row, "after"),
+                                     .before = place_at(reader, part, row, "before"),
+                                     .id = (uint32_t)integer_at(row, "id", 0, UINT32_MAX),
+                                     .count = (double)integer_at(row, "count", 1, INT64_MAX),
+                                     .seconds = seconds_at(row, "ns"),
+                                     .queued = seconds_at(row, "queued_ns")};
+    int place = stretch.before >= 0 ? stretch.before : stretch.after;
+    struct report_region *region = region_of(reader, place < 0 ? 1 : report->places[place].region);
+    region->own_useful =
+        (region->own_rank == rank->rank ? region->own_useful : 0) + stretch.seconds;
+    region->own_rank = rank->rank;
+    region->most_useful = MAX(region->most_useful, region->own_useful);
+    region->useful += stretch.seconds;
+    if (!is_kept(reader, region->level))
+        return;
+    rank->useful += stretch.seconds;
+    APPEND(report->stretches, report->stretch_count, stretch);
 }
 
 int64_t size_class_limit(int size_class)
@@ -144,7 +117,8 @@ static void read_messages(struct report *report, int rank, const json_t *part)
     const json_t *sent = array_at(part, "sent"), *sizes = array_at(part, "sizes");
     for (size_t i = 0; i < json_array_size(sent); i++) {
         const json_t *row = json_array_get(sent, i);
-        report->traffic = grow(report->traffic, report->traffic_count, sizeof *report->traffic);
+        report->traffic =
+            array_grow(report->traffic, report->traffic_count, sizeof *report->traffic);
         report->traffic[report->traffic_count++] = (struct traffic){
             rank, (int)integer_within(json_array_get(row, 0), "sent", 0, report->size - 1),
             (double)integer_within(json_array_get(row, 1), "sent", 0, INT64_MAX),
@@ -161,9 +135,10 @@ static void read_messages(struct report *report, int rank, const json_t *part)
     }
 }
 
-static void read_rank(struct report *report, const json_t *part)
+static void read_rank(struct report_reader *reader, const json_t *part)
 {
-    int number = (int)integer_within(json_object_get(part, "rank"), "rank", 0, report->size - 1);
+    struct report *report = reader->report;
+    int number = (int)integer_at(part, "rank", 0, report->size - 1);
     struct rank *rank = &report->ranks[number];
     if (rank->host)
         damaged("rank", "different in each part");
@@ -173,6 +148,8 @@ static void read_rank(struct report *report, const json_t *part)
                       .host = text_at(part, "host"),
                       .ending = text_at(part, "ending"),
                       .network = json_object_get(part, "network") ? text_at(part, "network") : NULL,
+                      .cpus = report->version > 1 ? text_at(part, "cpus") : "",
+                      .queued = report->version > 1 ? seconds_at(part, "queued_ns") : 0,
                       .elapsed = seconds_at(part, "elapsed_ns"),
                       .helper = seconds_at(part, "helper_ns"),
                       .early_peak = count_at(counters, "early_peak"),
@@ -180,10 +157,97 @@ static void read_rank(struct report *report, const json_t *part)
                       .sends_held = count_at(counters, "sends_held_total"),
                       .refusals = count_at(counters, "credit_refusals")};
     report->ranks_present++;
-    report->elapsed = MAX(report->elapsed, rank->elapsed);
+    reader->site_places[number] = memory_zeroed(json_array_size(sites) + 1, sizeof(int));
     for (size_t i = 0; i < json_array_size(sites); i++)
-        read_site(report, rank, json_array_get(sites, i));
+        reader->site_places[number][i] = read_site(reader, rank, part, json_array_get(sites, i));
     read_messages(report, number, part);
+    const json_t *stretches = report->version > 1 ? array_at(part, "stretches") : NULL;
+    for (size_t i = 0; i < json_array_size(stretches); i++)
+        read_stretch(reader, rank, part, json_array_get(stretches, i));
+    if (!stretches)
+        rank->useful = MAX(0, rank->elapsed - rank->time.work - rank->time.waiting);
+}
+
+static int stretch_compare(const void *left, const void *right)
+{
+    const struct report_stretch *a = left, *b = right;
+    return a->rank != b->rank ? a->rank - b->rank : (a->id > b->id) - (a->id < b->id);
+}
+
+/* -1 if that rank left no part or the stretch's region is left out. A rank of -1 is any. */
+static int stretch_of(const struct report_reader *reader, int64_t rank, int64_t id)
+{
+    const struct report *report = reader->report;
+    struct report_stretch key = {.rank = (int)rank, .id = (uint32_t)id};
+    const struct report_stretch *found =
+        rank < 0 || !report->stretch_count
+            ? table_get(&reader->stretches_by_id, key.id)
+            : bsearch(&key, report->stretches, report->stretch_count, sizeof key, stretch_compare);
+    return found ? (int)(found - report->stretches) : -1;
+}
+
+static void read_blame(const struct report_reader *reader, const json_t *part)
+{
+    struct report *report = reader->report;
+    const json_t *rows = array_at(part, "blame");
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        bool direct = json_object_get(row, "site");
+        struct report_blame blame = {
+            .waiter = (int)count_at(part, "rank"),
+            .stretch = stretch_of(reader, integer_at(row, "rank", 0, report->size - 1),
+                                  integer_at(row, "stretch", 0, UINT32_MAX)),
+            .seconds = seconds_at(row, "ns"),
+            .place = direct ? place_at(reader, part, row, "site") : -1,
+            .use = direct ? choice_at(row, "cause", use_name, USES) : -1};
+        if (blame.stretch >= 0)
+            APPEND(report->blames, report->blame_count, blame);
+    }
+}
+
+static int part_compare(const void *left, const void *right)
+{
+    const struct report_part *a = left, *b = right;
+    return (a->seconds < b->seconds) - (a->seconds > b->seconds);
+}
+
+/* The job's is the longest that ends at any rank. */
+static void read_critical_path(const struct report_reader *reader, const json_t *part)
+{
+    struct report *report = reader->report;
+    const json_t *path = json_object_get(part, "critical_path"), *rows = array_at(path, "parts");
+    if (seconds_at(path, "ns") <= report->critical_path)
+        return;
+    report->critical_path = seconds_at(path, "ns");
+    report->part_count = 0;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        int64_t rank = integer_within(json_array_get(row, 0), "parts", -1, report->size - 1);
+        int64_t id = integer_within(json_array_get(row, 1), "parts", 0, UINT32_MAX);
+        int64_t time = integer_within(json_array_get(row, 2), "parts", 0, INT64_MAX);
+        struct report_part found = {(int)rank, stretch_of(reader, rank, id), (double)time / 1e9};
+        if (found.stretch >= 0)
+            APPEND(report->parts, report->part_count, found);
+    }
+    if (report->part_count)
+        qsort(report->parts, report->part_count, sizeof *report->parts, part_compare);
+}
+
+/* These name other ranks' stretches, so they are read last. */
+static void read_causes(struct report_reader *reader, const json_t *parts)
+{
+    struct report *report = reader->report;
+    if (report->stretch_count)
+        qsort(report->stretches, report->stretch_count, sizeof *report->stretches, stretch_compare);
+    for (size_t i = 0; i < report->stretch_count; i++)
+        table_put(&reader->stretches_by_id, report->stretches[i].id, &report->stretches[i]);
+    for (size_t i = 0; i < json_array_size(parts); i++) {
+        read_blame(reader, json_array_get(parts, i));
+        read_critical_path(reader, json_array_get(parts, i));
+    }
+    table_clear(&reader->stretches_by_id);
+    if (report->partial)
+        report->critical_path = 0;
 }
 
 static int share_compare(const void *left, const void *right)
@@ -196,54 +260,54 @@ static int share_compare(const void *left, const void *right)
     return a->use != b->use ? a->use - b->use : a->peer - b->peer;
 }
 
-static void load_document(void)
+static void check_format(const char *path, const json_t *document)
 {
-    FILE *file = strcmp(source, "-") == 0 ? stdin : fopen(source, "re");
-    int first = file ? fgetc(file) : EOF;
-    if (!file || ferror(file))
-        fatal("cannot read '%s': %s", source, strerror(errno));
-    if (first == 0xef && fgetc(file) == 0xbb &&
-        fgetc(file) == 0xbf) /* an editor's byte order mark */
-        first = fgetc(file);
-    if (first == EOF)
-        fatal("'%s' is empty, but should be a report made by mpiexec --report", source);
-    ungetc(first, file);
-    json_error_t error;
-    document = json_loadf(file, JSON_REJECT_DUPLICATES, &error);
-    if (!document && (json_error_code(&error) == json_error_premature_end_of_input || feof(file)) &&
-        first == '{')
-        fatal("'%s' is truncated: it ends in the middle of line %d", source, error.line);
-    if (!document)
-        fatal("'%s' is not a Weir report, which is JSON in UTF-8: line %d: %s", source, error.line,
-              error.text);
-    fclose(file);
-}
-
-void report_read(const char *path, struct report *report)
-{
-    source = path;
-    load_document();
     const char *format = json_string_value(json_object_get(document, "format"));
     if (json_object_get(document, "traceEvents"))
         fatal("'%s' is a trace: open it in Perfetto. A report comes from mpiexec --report", path);
     if (!format || strcmp(format, "weir-report") != 0)
         fatal("'%s' is not a Weir report: it lacks \"format\": \"weir-report\"", path);
-    if (count_at(document, "version") != FORMAT_VERSION)
-        fatal("'%s' is a report of version %lld, but this weir reads version %d", path,
-              (long long)count_at(document, "version"), FORMAT_VERSION);
-    *report = (struct report){
-        .program = text_at(document, "program"),
-        .size = (int)integer_within(json_object_get(document, "size"), "size", 1, RANK_LIMIT),
-        .eager_limit = count_at(document, "eager_limit")};
+    int64_t version = count_at(document, "version");
+    if (version < 1 || version > FORMAT_VERSION)
+        fatal("'%s' is a report of version %lld, but this weir reads versions 1 to %d", path,
+              (long long)version, FORMAT_VERSION);
+}
+
+void report_read(const char *path, const int *region, struct report *report)
+{
+    const json_t *document = document_load(path);
+    check_format(path, document);
+    *report = (struct report){.program = text_at(document, "program"),
+                              .version = (int)count_at(document, "version"),
+                              .size = (int)integer_at(document, "size", 1, RANK_LIMIT),
+                              .eager_limit = count_at(document, "eager_limit")};
     report->ranks = memory_zeroed((size_t)report->size, sizeof *report->ranks);
-    place_numbers = json_object();
-    call_numbers = json_object();
     const json_t *parts = array_at(document, "ranks");
+    struct report_reader reader = {.report = report,
+                                   .places = places_begin(report, parts),
+                                   .region = region,
+                                   .region_numbers = json_object(),
+                                   .site_places =
+                                       memory_zeroed((size_t)report->size, sizeof(int *))};
     for (size_t i = 0; i < json_array_size(parts); i++)
-        read_rank(report, json_array_get(parts, i));
+        read_rank(&reader, json_array_get(parts, i));
+    places_end(reader.places);
     if (!report->ranks_present)
         fatal("'%s' has no rank's part: the job is still running, or was killed outright", path);
-    report->call_count = json_object_size(call_numbers);
+    if (region && !report->share_count)
+        fatal("'%s' has no region %d: the program made no call after MPI_Pcontrol(%d)", path,
+              *region, *region);
+    if (report->version > 1)
+        read_causes(&reader, parts);
     if (report->share_count)
         qsort(report->shares, report->share_count, sizeof *report->shares, share_compare);
+    for (int i = 0; i < report->size; i++) {
+        struct rank *rank = &report->ranks[i];
+        if (report->partial)
+            rank->elapsed = rank->useful + rank->time.work + rank->time.waiting;
+        report->elapsed = MAX(report->elapsed, rank->elapsed);
+        free(reader.site_places[i]);
+    }
+    free(reader.site_places);
+    json_decref(reader.region_numbers);
 }

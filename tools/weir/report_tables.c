@@ -1,4 +1,5 @@
-/* The report's tables, as text that both the terminal and the page show. */
+/* The tables of time inside MPI, as text that both the terminal and the page show. */
+#include "base/error.h"
 #include "report.h"
 #include "text.h"
 
@@ -7,31 +8,43 @@
 #include <string.h>
 
 /* The time of a call, a place, a peer or a rank. */
-struct group {
+struct time_group {
     struct time time;
     int index;
     const struct share *largest; /* of its waits */
 };
 
-/* The cells are separated by tabs, which no text of a report has. */
-static PRINTF_LIKE(2, 3) void table_add(struct table *table, const char *format, ...)
+void text_table_add(struct text_table *table, const char *format, ...)
 {
-    char row[2048];
+    char *row;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(row, sizeof row, format, arguments);
+    int length = vasprintf(&row, format, arguments);
     va_end(arguments);
+    if (length < 0)
+        fatal("out of memory");
     char *rest = row;
     for (size_t column = 0; table->alignment[column]; column++)
         table->cells[table->rows][column] = text_printf("%s", rest ? strsep(&rest, "\t") : "");
     table->rows++;
+    free(row);
 }
 
-static struct table table_new(const char *title, const char *alignment, size_t rows,
-                              const char *heading)
+void text_table_end(struct text_table *table, const struct table_writer *writer)
 {
-    struct table table = {title, alignment, memory_zeroed(rows + 1, sizeof *table.cells), 0, 0};
-    table_add(&table, "%s", heading);
+    if (table->rows > 1)
+        writer->write(table, writer->out);
+    for (size_t cell = 0; cell < table->rows * TABLE_COLUMNS; cell++)
+        free(table->cells[cell / TABLE_COLUMNS][cell % TABLE_COLUMNS]);
+    free(table->cells);
+}
+
+struct text_table text_table_new(const char *title, const char *alignment, size_t rows,
+                                 const char *heading)
+{
+    struct text_table table = {title, alignment, memory_zeroed(rows + 1, sizeof *table.cells), 0,
+                               0};
+    text_table_add(&table, "%s", heading);
     return table;
 }
 
@@ -42,7 +55,7 @@ static double total_of(const struct time *time)
 
 static int group_compare(const void *left, const void *right)
 {
-    const struct group *a = left, *b = right;
+    const struct time_group *a = left, *b = right;
     double first = total_of(&a->time), second = total_of(&b->time);
     return first != second ? (first < second) - (first > second) : a->index - b->index;
 }
@@ -50,9 +63,10 @@ static int group_compare(const void *left, const void *right)
 enum grouping { BY_CALL, BY_PLACE, BY_PEER, BY_RANK };
 
 /* Those that have any time, the most first. `count` goes from all the groups to those. */
-static struct group *groups_of(const struct report *report, enum grouping grouping, size_t *count)
+static struct time_group *groups_of(const struct report *report, enum grouping grouping,
+                                    size_t *count)
 {
-    struct group *groups = memory_zeroed(*count + 1, sizeof *groups);
+    struct time_group *groups = memory_zeroed(*count + 1, sizeof *groups);
     for (size_t i = 0; i < report->share_count; i++) {
         const struct share *share = &report->shares[i];
         const int keys[] = {[BY_CALL] = report->places[share->place].call_index,
@@ -61,7 +75,7 @@ static struct group *groups_of(const struct report *report, enum grouping groupi
                             [BY_RANK] = share->rank};
         if (keys[grouping] < 0)
             continue;
-        struct group *group = &groups[keys[grouping]];
+        struct time_group *group = &groups[keys[grouping]];
         group->index = grouping == BY_CALL ? share->place : keys[grouping];
         time_add(&group->time, share);
         if (share->use >= WORKS && (!group->largest || share->seconds > group->largest->seconds))
@@ -82,7 +96,7 @@ static struct words work_and_waiting(const struct time *time)
 }
 
 /* "rank 3: late sender, rank 0". */
-static struct words largest_wait(const struct group *group)
+static struct words largest_wait(const struct time_group *group)
 {
     struct words words = {""};
     const struct share *share = group->largest;
@@ -93,42 +107,43 @@ static struct words largest_wait(const struct group *group)
     return words;
 }
 
-static struct table table_of_causes(const struct report *report)
+static struct text_table table_of_causes(const struct report *report)
 {
-    struct table table = table_new("Time in MPI by cause, all ranks together", "llrr", USES,
-                                   "Kind\tCause\tTime\tShare");
+    struct text_table table = text_table_new("Time in MPI by cause, all ranks together", "llrr",
+                                             USES, "Kind\tCause\tTime\tShare");
     struct time time = {0};
     for (size_t i = 0; i < report->share_count; i++)
         time_add(&time, &report->shares[i]);
     for (int use = 0; use < USES; use++)
         if (time.by_use[use] > 0)
-            table_add(&table, "%s\t%s\t%s\t%.1f%%", use < WORKS ? "work" : "waiting", use_name(use),
-                      words_for_seconds(time.by_use[use]).text,
-                      100 * time.by_use[use] / total_of(&time));
+            text_table_add(&table, "%s\t%s\t%s\t%.1f%%", use < WORKS ? "work" : "waiting",
+                           use_name(use), words_for_seconds(time.by_use[use]).text,
+                           100 * time.by_use[use] / total_of(&time));
     return table;
 }
 
-static void add_group(struct table *table, const struct report *report, enum grouping grouping,
-                      const struct group *group)
+static void add_group(struct text_table *table, const struct report *report, enum grouping grouping,
+                      const struct time_group *group)
 {
     struct words time = work_and_waiting(&group->time), wait = largest_wait(group);
     if (grouping == BY_PEER) {
-        table_add(table, "%d\t%s\t%s", group->index, time.text, wait.text);
+        text_table_add(table, "%d\t%s\t%s", group->index, time.text, wait.text);
     } else if (grouping == BY_RANK) {
         const struct rank *rank = &report->ranks[group->index];
-        table_add(table, "%d\t%s\t%s\t%s\t%s\t%s of %s\t%lld", rank->rank, rank->host,
-                  words_for_seconds(rank->elapsed).text, time.text,
-                  words_for_seconds(rank->helper).text, words_for_bytes(rank->early_peak).text,
-                  words_for_bytes(rank->early_budget).text, (long long)rank->sends_held);
+        text_table_add(table, "%d\t%s\t%s\t%s\t%s\t%s of %s\t%lld", rank->rank, rank->host,
+                       words_for_seconds(rank->elapsed).text, time.text,
+                       words_for_seconds(rank->helper).text, words_for_bytes(rank->early_peak).text,
+                       words_for_bytes(rank->early_budget).text, (long long)rank->sends_held);
     } else {
         const struct place *place = &report->places[group->index];
-        table_add(table, "%s%s%s\t%.0f\t%s\t%s", place->call, grouping == BY_PLACE ? "\t" : "",
-                  grouping == BY_PLACE ? place->line : "", group->time.calls, time.text, wait.text);
+        text_table_add(table, "%s%s%s\t%.0f\t%s\t%s", place->call, grouping == BY_PLACE ? "\t" : "",
+                       grouping == BY_PLACE ? place->line : "", group->time.calls, time.text,
+                       wait.text);
     }
 }
 
-static struct table table_of_groups(const struct report *report, enum grouping grouping,
-                                    size_t limit)
+static struct text_table table_of_groups(const struct report *report, enum grouping grouping,
+                                         size_t limit)
 {
     static const struct {
         const char *title, *alignment, *heading;
@@ -142,9 +157,9 @@ static struct table table_of_groups(const struct report *report, enum grouping g
     size_t count = grouping == BY_CALL    ? report->call_count
                    : grouping == BY_PLACE ? report->place_count
                                           : (size_t)report->size;
-    struct group *groups = groups_of(report, grouping, &count);
-    struct table table = table_new(kinds[grouping].title, kinds[grouping].alignment,
-                                   MIN(count, limit), kinds[grouping].heading);
+    struct time_group *groups = groups_of(report, grouping, &count);
+    struct text_table table = text_table_new(kinds[grouping].title, kinds[grouping].alignment,
+                                             MIN(count, limit), kinds[grouping].heading);
     for (size_t i = 0; i < MIN(count, limit); i++)
         add_group(&table, report, grouping, &groups[i]);
     table.left_out = count - MIN(count, limit);
@@ -158,11 +173,11 @@ static int share_compare_by_time(const void *left, const void *right)
     return (a->seconds < b->seconds) - (a->seconds > b->seconds);
 }
 
-static struct table table_of_shares(const struct report *report, size_t limit)
+static struct text_table table_of_shares(const struct report *report, size_t limit)
 {
     size_t count = MIN(report->share_count, limit);
-    struct table table = table_new("By rank, site, cause and peer", "rlllrr", count,
-                                   "Rank\tCall\tSite\tCause\tPeer\tTime");
+    struct text_table table = text_table_new("By rank, site, cause and peer", "rlllrr", count,
+                                             "Rank\tCall\tSite\tCause\tPeer\tTime");
     if (!count)
         return table;
     struct share *shares = memory_copy_of(report->shares, report->share_count * sizeof *shares);
@@ -171,25 +186,26 @@ static struct table table_of_shares(const struct report *report, size_t limit)
         char peer[16] = "";
         if (share->peer >= 0)
             snprintf(peer, sizeof peer, "%d", share->peer);
-        table_add(&table, "%d\t%s\t%s\t%s\t%s\t%s", share->rank, report->places[share->place].call,
-                  report->places[share->place].line, use_name(share->use), peer,
-                  words_for_seconds(share->seconds).text);
+        text_table_add(&table, "%d\t%s\t%s\t%s\t%s\t%s", share->rank,
+                       report->places[share->place].call, report->places[share->place].line,
+                       use_name(share->use), peer, words_for_seconds(share->seconds).text);
     }
     table.left_out = report->share_count - count;
     free(shares);
     return table;
 }
 
-static struct table table_of_sizes(const struct report *report)
+static struct text_table table_of_sizes(const struct report *report)
 {
-    struct table table = table_new("Messages by size and protocol, those of collectives included",
-                                   "rrrr", SIZE_CLASSES, "Up to\tEager\tRendezvous\tHeld");
+    struct text_table table =
+        text_table_new("Messages by size and protocol, those of collectives included", "rrrr",
+                       SIZE_CLASSES, "Up to\tEager\tRendezvous\tHeld");
     for (int size_class = 0; size_class < SIZE_CLASSES; size_class++) {
         const double *row = report->messages[size_class];
         if (row[PROTOCOL_EAGER] + row[PROTOCOL_RENDEZVOUS] + row[PROTOCOL_HELD] > 0)
-            table_add(&table, "%s\t%.0f\t%.0f\t%.0f",
-                      words_for_bytes(size_class_limit(size_class)).text, row[PROTOCOL_EAGER],
-                      row[PROTOCOL_RENDEZVOUS], row[PROTOCOL_HELD]);
+            text_table_add(&table, "%s\t%.0f\t%.0f\t%.0f",
+                           words_for_bytes(size_class_limit(size_class)).text, row[PROTOCOL_EAGER],
+                           row[PROTOCOL_RENDEZVOUS], row[PROTOCOL_HELD]);
     }
     return table;
 }
@@ -201,14 +217,15 @@ static int network_compare(const void *left, const void *right, void *ranks)
     return order ? order : a - b;
 }
 
-static struct table table_of_networks(const struct report *report, size_t row_limit)
+static struct text_table table_of_networks(const struct report *report, size_t row_limit)
 {
     int *ranks = memory_zeroed((size_t)report->size, sizeof *ranks), count = 0;
     for (int i = 0; i < report->size; i++)
         if (report->ranks[i].network)
             ranks[count++] = i;
     qsort_r(ranks, (size_t)count, sizeof *ranks, network_compare, report->ranks);
-    struct table table = table_new("Networks", "ll", MIN((size_t)count, row_limit), "Who\tUsed");
+    struct text_table table =
+        text_table_new("Networks", "ll", MIN((size_t)count, row_limit), "Who\tUsed");
     for (int first = 0, end = 0; first < count; first = end) {
         const char *network = report->ranks[ranks[first]].network;
         while (end < count && strcmp(report->ranks[ranks[end]].network, network) == 0)
@@ -216,30 +233,26 @@ static struct table table_of_networks(const struct report *report, size_t row_li
         if (table.rows > row_limit)
             table.left_out++;
         else
-            table_add(&table, "%s\t%s", words_for_ranks(ranks + first, end - first).text, network);
+            text_table_add(&table, "%s\t%s", words_for_ranks(ranks + first, end - first).text,
+                           network);
     }
     free(ranks);
     return table;
 }
 
-void report_tables(const struct report *report, size_t row_limit,
-                   void (*visit)(const struct table *table, FILE *out), FILE *out)
+void report_tables(const struct report *report, const struct table_writer *writer)
 {
-    struct table tables[] = {table_of_causes(report),
-                             table_of_groups(report, BY_CALL, row_limit),
-                             table_of_groups(report, BY_PLACE, row_limit),
-                             table_of_groups(report, BY_PEER, row_limit),
-                             table_of_shares(report, row_limit),
-                             table_of_groups(report, BY_RANK, row_limit),
-                             table_of_sizes(report),
-                             table_of_networks(report, row_limit)};
-    for (struct table *table = tables; table < tables + COUNT_OF(tables); table++) {
-        if (table->rows > 1)
-            visit(table, out);
-        for (size_t cell = 0; cell < table->rows * TABLE_COLUMNS; cell++)
-            free(table->cells[cell / TABLE_COLUMNS][cell % TABLE_COLUMNS]);
-        free(table->cells);
-    }
+    size_t row_limit = writer->row_limit;
+    struct text_table tables[] = {table_of_causes(report),
+                                  table_of_groups(report, BY_CALL, row_limit),
+                                  table_of_groups(report, BY_PLACE, row_limit),
+                                  table_of_groups(report, BY_PEER, row_limit),
+                                  table_of_shares(report, row_limit),
+                                  table_of_groups(report, BY_RANK, row_limit),
+                                  table_of_sizes(report),
+                                  table_of_networks(report, row_limit)};
+    for (struct text_table *table = tables; table < tables + COUNT_OF(tables); table++)
+        text_table_end(table, writer);
 }
 
 char *report_summary(const struct report *report)
@@ -263,6 +276,8 @@ char *report_summary(const struct report *report)
     fprintf(out, "%s: %d rank%s, %s; %.1f%% at work in MPI, %.1f%% waiting.", report->program,
             report->size, report->size == 1 ? "" : "s", words_for_seconds(report->elapsed).text,
             100 * work / MAX(elapsed, 1e-9), 100 * waiting / MAX(elapsed, 1e-9));
+    if (report->partial)
+        fputs(" Some regions are left out.", out);
     if (ending)
         fprintf(out, " The job %s.", ending);
     if (missing_count)

@@ -58,6 +58,8 @@ ALWAYS_INLINE int complete_one(MPI_Request *handle, int *flag, MPI_Status *statu
             engine_poll_until(&request->done);
     }
     *flag = !request || request->done;
+    if (manner != WAIT && unlikely(observing) && !*flag)
+        request_note_failed_poll(request);
     if (!request)
         status_empty(status);
     return request && *flag ? report(handle, request, status, manner) : MPI_SUCCESS;
@@ -182,6 +184,27 @@ int api_waitall(int count, MPI_Request array_of_requests[], MPI_Status *array_of
     return report_all(count, array_of_requests, array_of_statuses, WAIT);
 }
 
+/* The first request's. */
+static void any_blocker(struct wait *wait, struct blocker *blocker)
+{
+    const struct request_survey *survey = (struct request_survey *)wait;
+    for (int i = 0; i < survey->count; i++) {
+        struct request *request = active_of(survey->handles[i]);
+        if (request && !request->done) {
+            request->kind->blocker(request, blocker);
+            blocker->one_of_several = survey->any_will_do && survey->active > 1;
+            return;
+        }
+    }
+}
+
+COLD static void survey_note_failed_poll(struct request_survey *survey)
+{
+    struct blocker blocker = {.cause = CAUSE_PROGRAM, .peer = -1, .tag = -1};
+    any_blocker(&survey->wait, &blocker);
+    event_poll_failed(&blocker);
+}
+
 static int test_all(int count, MPI_Request *handles, int *flag, MPI_Status *statuses,
                     enum manner manner)
 {
@@ -191,6 +214,8 @@ static int test_all(int count, MPI_Request *handles, int *flag, MPI_Status *stat
     if (survey.unfinished && engine_poll())
         TRY(survey_take(&survey));
     *flag = !survey.unfinished;
+    if (unlikely(observing) && !*flag)
+        survey_note_failed_poll(&survey);
     return *flag ? report_all(count, handles, statuses, manner) : MPI_SUCCESS;
 }
 
@@ -220,19 +245,6 @@ static bool any_done(struct wait *wait)
     return false;
 }
 
-/* The first request's. */
-static void any_blocker(struct wait *wait, struct blocker *blocker)
-{
-    const struct request_survey *survey = (struct request_survey *)wait;
-    for (int i = 0; i < survey->count; i++) {
-        struct request *request = active_of(survey->handles[i]);
-        if (request && !request->done) {
-            request->kind->blocker(request, blocker);
-            return;
-        }
-    }
-}
-
 static int survey_for_any(struct request_survey *survey, int count, const MPI_Request *handles,
                           enum manner manner)
 {
@@ -242,9 +254,11 @@ static int survey_for_any(struct request_survey *survey, int count, const MPI_Re
     survey->wait = (struct wait){.done = any_done, .blocker = any_blocker, .only_looks = true};
     if (manner == WAIT)
         engine_wait(&survey->wait);
-    else if (!engine_poll())
-        return MPI_SUCCESS;
-    return survey_take(survey);
+    if (manner == WAIT || engine_poll())
+        TRY(survey_take(survey));
+    if (unlikely(observing) && survey->first_done < 0)
+        survey_note_failed_poll(survey);
+    return MPI_SUCCESS;
 }
 
 static int complete_any(int count, MPI_Request *handles, int *index, int *flag, MPI_Status *status,

@@ -127,14 +127,31 @@ bool probe_look(const struct route *from, struct sighting *sighting)
     return true;
 }
 
+static struct blocker blocker_of_probe(const struct route *from)
+{
+    return (struct blocker){.cause = context_cause(from->context->id, CAUSE_LATE_SENDER),
+                            .peer = from->peer,
+                            .tag = from->tag,
+                            .context = from->context->id};
+}
+
+COLD static void note_failed_probe(const struct route *from)
+{
+    struct blocker blocker = blocker_of_probe(from);
+    event_poll_failed(&blocker);
+}
+
 bool p2p_iprobe(const struct route *from, struct sighting *sighting)
 {
     recorded_operations_begin();
     bool polled = !early_look(from);
     if (polled)
         engine_poll();
-    if (!probe_look(from, sighting))
+    if (!probe_look(from, sighting)) {
+        if (unlikely(observing))
+            note_failed_probe(from);
         return false;
+    }
     if (likely(sighting->round < 0) || !round_is_ahead(from->context, (uint16_t)sighting->round))
         return true;
     if (!polled)
@@ -158,11 +175,7 @@ static bool probe_done(struct wait *wait)
 
 static void probe_blocker(struct wait *wait, struct blocker *blocker)
 {
-    const struct route *from = ((struct probe_wait *)wait)->from;
-    *blocker = (struct blocker){.cause = context_cause(from->context->id, CAUSE_LATE_SENDER),
-                                .peer = from->peer,
-                                .tag = from->tag,
-                                .context = from->context->id};
+    *blocker = blocker_of_probe(((struct probe_wait *)wait)->from);
 }
 
 void p2p_probe(const struct route *from, struct sighting *sighting)
