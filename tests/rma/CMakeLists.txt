@@ -10,6 +10,7 @@ weir_mpi_test(threads RANKS 2 LABELS threads)
 weir_mpi_test(memory RANKS 1)
 weir_mpi_test(many RANKS 3)
 weir_mpi_test(left RANKS 3 ENV WEIR_TRANSPORT=shm)
+weir_mpi_test(jobs RANKS 2 ENV WEIR_INTERFACE=lo)
 weir_unit_test(wire)
 
 # This one looks inside a window, so it is linked with the library's objects.
