@@ -26,6 +26,7 @@ def seconds(command: list[str]) -> float:
 def build_hello(prefix: Path, name: str) -> str:
     program = f"/run/home/{name}"
     command = [str(prefix / "bin/mpicc"), "-O2", str(HERE / "hello.c"), "-o", program]
+    command.append(f"-Wl,-rpath,{prefix}/lib")
     subprocess.run(command, env=os.environ | {"MPICH_CC": "cc"}, check=True)
     return program
 
