@@ -42,8 +42,10 @@ static void use_addresses(void)
 
 static void be_a_rank(struct mock_shape shape, bool bounded)
 {
-    mock_launcher_enter(shape);
+    int own_rank = mock_launcher_enter(shape);
     boot_start();
+    while (own_rank != shape.rank)
+        pause();
     check_map(shape);
     EXPECT(boot_agree(5) == 5);
     /* The rank that really ran and the one that was played must have asked alike. */

@@ -30,13 +30,12 @@ static struct mock_store {
     pthread_barrier_t described;
     int discovery_rounds;
     _Atomic uint32_t used;
-    struct mock_cost cost;
     char arena[ARENA_BYTES];
 } * store;
-static struct mock_value *values; /* by round, then rank */
-static struct mock_cost *played;
+static struct mock_value *values;          /* by round, then rank */
+static struct mock_cost *played, *charged; /* by rank */
 
-static void *shared(size_t bytes)
+void *mock_shared_memory(size_t bytes)
 {
     void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
                         MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -52,9 +51,7 @@ int mock_launcher_host_of(int rank)
 
 static void charge(int64_t requests, size_t bytes)
 {
-    if (playing < 0 && job.rank != shape.rank)
-        return;
-    struct mock_cost *cost = playing < 0 ? &store->cost : &played[playing];
+    struct mock_cost *cost = playing < 0 ? &charged[job.rank] : &played[playing];
     cost->requests += requests;
     cost->bytes += (int64_t)bytes;
 }
@@ -223,11 +220,21 @@ static bool in_child(void)
     return pid == 0;
 }
 
+/* Sets job.rank in each of them, and in the caller. */
+static void fork_neighbours(void)
+{
+    for (job.rank = 0; job.rank < shape.ranks; job.rank++)
+        if (mock_launcher_host_of(job.rank) == mock_launcher_host_of(shape.rank) &&
+            job.rank != shape.rank && in_child())
+            return;
+    job.rank = shape.rank;
+}
+
 static void enter_foreign(void)
 {
     static const struct launcher launcher = {"mock",  put,       fence,    get,
                                              mapping, abort_job, finalize, is_gone};
-    values = shared(ROUNDS * (size_t)shape.ranks * sizeof *values);
+    values = mock_shared_memory(ROUNDS * (size_t)shape.ranks * sizeof *values);
     if (in_child()) {
         play_every_rank();
         _exit(0);
@@ -244,14 +251,7 @@ static void enter_foreign(void)
     pthread_barrier_init(&store->described, &attributes, neighbours);
     boot.foreign = &launcher;
     job.size = shape.ranks;
-    for (job.rank = 0; job.rank < shape.ranks; job.rank++) {
-        if (mock_launcher_host_of(job.rank) == here && job.rank != shape.rank && in_child()) {
-            boot_start();
-            for (;;)
-                pause();
-        }
-    }
-    job.rank = shape.rank;
+    fork_neighbours();
     charge(shape.launcher == MOCK_PMI ? PMI_HANDSHAKE : PMIX_HANDSHAKE, 0);
 }
 
@@ -262,6 +262,7 @@ static _Noreturn void answer_as_mpiexec(struct board *board, int requests)
         memcpy(reply->data, &request.operand, reply->bytes = sizeof request.operand);
         if (request.kind == REQUEST_ADDRESSES)
             reply->bytes = board_read_addresses(board, request.slot, reply->data);
+        job.rank = board->slots[request.slot].rank;
         charge(1, sizeof request.operand + reply->bytes);
         board->slots[request.slot].answers++;
         futex_wake(&board->slots[request.slot].answers);
@@ -299,31 +300,33 @@ static void enter_mpiexec(void)
     board->mpiexec.host_memory = board_create_host_memory();
     board->mpiexec.requests = requests[1];
     board->mpiexec.map_bytes = map_bytes;
-    char text[128];
-    snprintf(text, sizeof text, "%d %d %ld %ld %ld %d", getpid(), descriptor, inode_of(descriptor),
-             inode_of(board->mpiexec.host_memory), inode_of(requests[1]),
-             board_slot_of(board, shape.rank));
-    setenv("WEIR_JOB", text, true);
-    job.rank = shape.rank;
     if (in_child())
         answer_as_mpiexec(board, requests[0]);
+    fork_neighbours();
+    char text[128];
+    snprintf(text, sizeof text, "%d %d %ld %ld %ld %d", board->mpiexec.pid, descriptor,
+             inode_of(descriptor), inode_of(board->mpiexec.host_memory), inode_of(requests[1]),
+             board_slot_of(board, job.rank));
+    setenv("WEIR_JOB", text, true);
 }
 
-void mock_launcher_enter(struct mock_shape given)
+int mock_launcher_enter(struct mock_shape given)
 {
     shape = given;
     hosts = (shape.ranks - 1) / shape.ranks_per_host + 1;
-    store = shared(sizeof *store);
-    played = shared((size_t)shape.ranks * sizeof *played);
+    store = mock_shared_memory(sizeof *store);
+    played = mock_shared_memory((size_t)shape.ranks * sizeof *played);
+    charged = mock_shared_memory((size_t)shape.ranks * sizeof *charged);
     if (shape.launcher == MOCK_MPIEXEC)
         enter_mpiexec();
     else
         enter_foreign();
+    return job.rank;
 }
 
 struct mock_cost mock_launcher_cost(void)
 {
-    return store->cost;
+    return charged[job.rank];
 }
 
 struct mock_cost mock_launcher_played(int rank)

@@ -1,12 +1,12 @@
-/* Makes this process one rank of a job far larger than the machine, and counts what it asks of its
+/* Runs one host of a job far larger than the machine, and counts what its ranks ask of the
  * launcher.
  *
- * This rank runs the real src/boot, and so do the other ranks of its host, which then sleep. Under
- * a foreign launcher, every other rank's part in discovering the hosts is played beforehand, by the
- * real discovery.c. Afterwards nobody else speaks: a fence returns at once, boot_agree() gives back
- * this rank's bits, and every rank of another host has published what this one has. A foreign
- * launcher stands where pmi.c or pmix.c would, and charges the requests that they would make.
- * The mock keeps nothing on this process's heap. */
+ * Those ranks are real processes, and run the real src/boot. Under a foreign launcher, every rank's
+ * part in discovering the hosts is played beforehand, by the real discovery.c. Afterwards no other
+ * host speaks: a fence returns at once, boot_agree() gives back the caller's bits, and every rank
+ * of another host has published what the caller has. A foreign launcher stands where pmi.c or
+ * pmix.c would, and charges the requests that they would make. It keeps nothing on the ranks'
+ * heaps. */
 #pragma once
 
 #include "base/base.h"
@@ -14,7 +14,7 @@
 struct mock_shape {
     enum { MOCK_MPIEXEC, MOCK_PMI, MOCK_PMIX } launcher;
     int ranks, ranks_per_host;
-    int rank; /* this process */
+    int rank; /* the caller; the other ranks of its host are its children */
     bool cyclic;
     enum { MAPPING_TRUE, MAPPING_NONE, MAPPING_FALSE } mapping; /* what the launcher claims */
 };
@@ -23,8 +23,12 @@ struct mock_cost {
     int64_t requests, bytes; /* the bytes of values, in both directions */
 };
 
-/* Call it once, with no thread yet, after any clearenv() and before boot_start() or MPI_Init. */
-void mock_launcher_enter(struct mock_shape shape);
+/* Call it once, with no thread yet, after any clearenv() and before boot_start() or MPI_Init. It
+ * returns in every rank of the host, with that rank. The children die with the caller. */
+int mock_launcher_enter(struct mock_shape shape);
+
+/* Zeroed memory that children will share. */
+void *mock_shared_memory(size_t bytes);
 
 /* What this rank has asked for so far. */
 struct mock_cost mock_launcher_cost(void);
