@@ -3,7 +3,7 @@
 
     bench/start_hosts.py --weir build --mpich PREFIX [--hosts 64] [--runs 5]
 
-The hosts are network namespaces on this machine. The launchers take turns, and each row is a median.
+The hosts are network namespaces on this machine. The launchers take turns.
 """
 
 import argparse

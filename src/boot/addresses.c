@@ -54,7 +54,7 @@ void boot_exchange(void)
                           board_read_addresses(boot.board, job.local_rank, entries));
         boot.foreign->fence();
     } else {
-        mpiexec_agree(0);
+        mpiexec_fence();
     }
 }
 
@@ -87,11 +87,4 @@ size_t boot_lookup(int rank, const char *key, void *value, size_t room)
     if (found)
         memcpy(value, found, length);
     return found ? length : 0;
-}
-
-uint64_t boot_agree(uint64_t bits)
-{
-    if (job.size == 1)
-        return bits;
-    return boot.foreign ? foreign_agree(bits) : mpiexec_agree(bits);
 }

@@ -52,9 +52,9 @@ struct board {
 
 /* What a rank writes to mpiexec's pipe for requests. The answer comes in the slot's reply. */
 struct board_request {
-    enum { REQUEST_LOOK, REQUEST_AGREE, REQUEST_ADDRESSES } kind;
+    enum { REQUEST_LOOK, REQUEST_FENCE, REQUEST_ADDRESSES } kind;
     int slot;
-    uint64_t operand; /* the bits, or the rank */
+    int rank; /* whose addresses */
 };
 
 struct board_page {

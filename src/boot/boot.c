@@ -64,6 +64,8 @@ void boot_start(void)
 void boot_set_active(bool active)
 {
     boot.slot->state = active ? RANK_ACTIVE : RANK_FINALIZED;
+    if (active && boot.foreign)
+        boot.foreign->allow_exit(false);
 }
 
 bool boot_has_left(int local_rank)

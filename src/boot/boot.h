@@ -30,7 +30,7 @@ void boot_set_active(bool active);
 /* Whether another rank of this host has finalized MPI and exited. It may cost a system call. */
 bool boot_has_left(int local_rank);
 
-/* Takes leave of the launcher now, because the process may end without running exit handlers. */
+/* From now until MPI is active again, the process may end without running exit handlers. */
 void boot_finish(void);
 
 /* Ends the whole job. The caller has already said why. */
@@ -77,6 +77,3 @@ const struct cpus *boot_allowed_cpus(void);
 void boot_publish(const char *key, const void *value, size_t bytes);
 void boot_exchange(void);
 size_t boot_lookup(int rank, const char *key, void *value, size_t room);
-
-/* Every rank calls it, and gets the bits that all of them have set. */
-uint64_t boot_agree(uint64_t bits);

@@ -62,12 +62,11 @@ int tree_levels(int ranks)
 }
 
 /* A node is the work of the rank this far after the first below it. The last two digits keep the
- * levels apart, and the two trees that one start may need. The offsets are odd because the first
- * rank of a host, which has the most addresses to fetch later, usually is not. */
+ * levels apart. The offsets are odd because the first rank of a host, which has the most addresses
+ * to fetch later, usually is not. */
 static int worker_offset(const struct summary_tree *tree, int level)
 {
-    int offset = level == 0 ? 1 : 3 + TREE_FAN_IN * (level - 1);
-    return (offset + (tree->sum == SUM_AGREEMENT ? 4 : 0)) % tree->ranks;
+    return (level == 0 ? 1 : 3 + TREE_FAN_IN * (level - 1)) % tree->ranks;
 }
 
 static struct job_summary *get_summary(const struct summary_tree *tree, int level, int first,
@@ -76,14 +75,17 @@ static struct job_summary *get_summary(const struct summary_tree *tree, int leve
     int worker = (first + worker_offset(tree, level)) % tree->ranks;
     struct job_summary *summary = tree->get(tree->first_round + level, worker, bytes);
     if (*bytes < sizeof *summary ||
-        summary->host_count > (*bytes - sizeof *summary) / sizeof *summary->hosts)
+        summary->word_count > (*bytes - sizeof *summary) / sizeof *summary->words)
         fatal("the launcher returned a damaged value from rank %d", worker);
     return summary;
 }
 
 struct job_summary *tree_top(const struct summary_tree *tree, size_t *bytes)
 {
-    return get_summary(tree, tree_levels(tree->ranks) - 1, 0, bytes);
+    struct job_summary *top = get_summary(tree, tree_levels(tree->ranks) - 1, 0, bytes);
+    if (top->word_count * sizeof *top->words != sizeof(struct job_identity))
+        fatal("the launcher returned a damaged summary of the job");
+    return top;
 }
 
 void tree_read_description(const struct summary_tree *tree, int rank,
@@ -91,7 +93,7 @@ void tree_read_description(const struct summary_tree *tree, int rank,
 {
     size_t bytes;
     void *value = tree->get(tree->described, rank, &bytes);
-    if (bytes < sizeof description->bits || bytes >= sizeof *description)
+    if (bytes < offsetof(struct rank_description, host_name) || bytes >= sizeof *description)
         fatal("rank %d runs another version of Weir", rank);
     *description = (struct rank_description){0};
     memcpy(description, value, bytes);
@@ -101,28 +103,23 @@ void tree_read_description(const struct summary_tree *tree, int rank,
 
 void summary_read_map(struct job_summary *summary, size_t bytes, struct host_map *map)
 {
-    void *segments = &summary->hosts[summary->host_count];
+    void *segments = &summary->words[summary->word_count];
     if (!host_map_adopt(map, segments, bytes - (size_t)((char *)segments - (char *)summary)))
         fatal("the launcher returned a damaged map of hosts");
 }
 
 struct running_sum {
-    uint64_t bits;
+    uint64_t check;
     struct table numbers; /* of hosts, by hash */
     struct host_map map;
 };
-
-static void add_bits(const struct summary_tree *tree, struct running_sum *sum, uint64_t bits)
-{
-    sum->bits = tree->sum == SUM_AGREEMENT ? sum->bits & bits : sum->bits ^ bits;
-}
 
 static void add_rank(const struct summary_tree *tree, struct running_sum *sum, int rank)
 {
     struct rank_description description;
     tree_read_description(tree, rank, &description);
-    add_bits(tree, sum, description.bits);
-    if (tree->sum == SUM_HOSTS)
+    sum->check ^= description.check;
+    if (tree->maps_hosts)
         host_map_append(&sum->map, host_map_number(&sum->numbers, description.host));
 }
 
@@ -130,14 +127,14 @@ static void add_node(const struct summary_tree *tree, struct running_sum *sum, i
 {
     size_t bytes;
     struct job_summary *node = get_summary(tree, level, first, &bytes);
-    add_bits(tree, sum, node->bits);
-    if (tree->sum == SUM_HOSTS) {
+    sum->check ^= node->check;
+    if (tree->maps_hosts) {
         struct host_map map;
         summary_read_map(node, bytes, &map);
-        if ((uint64_t)map.hosts != node->host_count || map.ranks > span_of(level))
+        if ((uint64_t)map.hosts != node->word_count || map.ranks > span_of(level))
             fatal("the launcher returned a damaged map of hosts");
         for (int rank = 0; rank < map.ranks; rank++) {
-            uint64_t host = node->hosts[host_map_host_of(&map, rank)];
+            uint64_t host = node->words[host_map_host_of(&map, rank)];
             host_map_append(&sum->map, host_map_number(&sum->numbers, host));
         }
     }
@@ -147,22 +144,21 @@ static void add_node(const struct summary_tree *tree, struct running_sum *sum, i
 static void put_sum(const struct summary_tree *tree, struct running_sum *sum, int level)
 {
     bool top = level == tree_levels(tree->ranks) - 1;
-    size_t hosts = top ? 0 : sum->numbers.count;
+    size_t words = top ? sizeof(struct job_identity) / sizeof(uint64_t) : sum->numbers.count;
     size_t map_bytes = (size_t)sum->map.segment_count * sizeof *sum->map.segments;
-    size_t bytes = sizeof(struct job_summary) + hosts * sizeof(uint64_t) + map_bytes;
+    size_t bytes = sizeof(struct job_summary) + words * sizeof(uint64_t) + map_bytes;
     struct job_summary *node = memory_zeroed(1, bytes);
-    node->bits = sum->bits;
-    node->host_count = hosts;
+    node->check = sum->check;
+    node->word_count = words;
     if (top) {
-        if (getrandom(&node->id, sizeof node->id, 0) < 0 ||
-            getrandom(node->secret, sizeof node->secret, 0) < 0)
+        if (getrandom(node->words, sizeof(struct job_identity), 0) < 0)
             fatal("cannot make the job's secret: getrandom: %s", strerror(errno));
     } else {
         TABLE_EACH (entry, &sum->numbers)
-            node->hosts[host_map_number(&sum->numbers, entry->key)] = entry->key;
+            node->words[host_map_number(&sum->numbers, entry->key)] = entry->key;
     }
     if (map_bytes)
-        memcpy(&node->hosts[hosts], sum->map.segments, map_bytes);
+        memcpy(&node->words[words], sum->map.segments, map_bytes);
     tree->put(tree->first_round + level, node, bytes);
     free(node);
 }
@@ -173,7 +169,7 @@ void tree_step(const struct summary_tree *tree, int level, int rank)
     int64_t span = span_of(level), end = MIN(first + span, tree->ranks);
     if (first % span)
         return;
-    struct running_sum sum = {.bits = tree->sum == SUM_AGREEMENT ? UINT64_MAX : 0};
+    struct running_sum sum = {0};
     for (int64_t below = first; below < end; below += span / TREE_FAN_IN) {
         if (level == 0)
             add_rank(tree, &sum, (int)below);

@@ -15,26 +15,26 @@
 enum { TREE_FAN_IN = 10 };
 
 struct rank_description {
-    uint64_t bits;
+    uint64_t check; /* see discovery_check() */
     uint64_t host;  /* a hash of what makes ranks share a host */
     char socket[8]; /* where the rank hands over the host's memory, if it is the host's first */
     char host_name[HOST_NAME_MAX + 1];
 };
 
 struct job_summary {
-    uint64_t bits;
-    uint64_t id;                      /* at the top only */
-    uint8_t secret[JOB_SECRET_BYTES]; /* likewise */
-    uint64_t host_count;              /* except at the top */
-    uint64_t hosts[];                 /* and after them the segments of a host map */
+    uint64_t check;
+    uint64_t word_count;
+    /* The hashes of the hosts, or at the top a job_identity. The segments of a host map follow. */
+    uint64_t words[];
+};
+
+struct job_identity {
+    uint64_t id;
+    uint8_t secret[JOB_SECRET_BYTES];
 };
 
 struct summary_tree {
-    enum {
-        SUM_CHECKS,    /* the exclusive or of the bits */
-        SUM_AGREEMENT, /* the bits that all have set */
-        SUM_HOSTS,     /* the host map */
-    } sum;
+    bool maps_hosts; /* otherwise it takes only the exclusive or of the checks */
     void *(*get)(int round, int rank, size_t *bytes);
     void (*put)(int round, const void *value, size_t bytes);
     int ranks;
@@ -53,11 +53,11 @@ struct job_summary *tree_top(const struct summary_tree *tree, size_t *bytes);
 void tree_read_description(const struct summary_tree *tree, int rank,
                            struct rank_description *description);
 
-/* Makes a map that points into a SUM_HOSTS summary. */
+/* Makes a map that points into a summary of hosts. */
 void summary_read_map(struct job_summary *summary, size_t bytes, struct host_map *map);
 
 /* The launcher's own map is much smaller than a list of hosts, but it cannot see namespaces. These
- * bits cancel under SUM_CHECKS only if the ranks that `claimed` puts together do share a host. */
+ * checks cancel only if the ranks that `claimed` puts together do share a host. */
 uint64_t discovery_check(const struct host_map *claimed, int rank, uint64_t host);
 
 /* The same for processes whose boot id, host name and network namespace all agree. */

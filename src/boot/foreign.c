@@ -42,16 +42,6 @@ static struct job_summary *climb(struct summary_tree *tree, size_t *bytes)
     return tree_top(tree, bytes);
 }
 
-uint64_t foreign_agree(uint64_t bits)
-{
-    struct summary_tree tree = describe_self(&(struct rank_description){.bits = bits}, sizeof bits);
-    tree.sum = SUM_AGREEMENT;
-    struct job_summary *top = climb(&tree, &(size_t){0});
-    bits = top->bits;
-    free(top);
-    return bits;
-}
-
 /* Fills in boot.hosts, which may point into the summary that is returned. */
 static struct job_summary *discover_hosts(struct rank_description *self)
 {
@@ -60,19 +50,18 @@ static struct job_summary *discover_hosts(struct rank_description *self)
         pmi_read_mapping(mapping, job.size, &boot.hosts);
     free(mapping);
     if (boot.hosts.ranks)
-        self->bits = discovery_check(&boot.hosts, job.rank, self->host);
+        self->check = discovery_check(&boot.hosts, job.rank, self->host);
     size_t bytes = offsetof(struct rank_description, host_name) + strlen(self->host_name);
     host_tree = describe_self(self, bytes);
 
     if (boot.hosts.ranks) {
-        host_tree.sum = SUM_CHECKS;
         struct job_summary *checked = climb(&host_tree, &bytes);
-        if (checked->bits == 0)
+        if (checked->check == 0)
             return checked;
         free(checked);
         free(boot.hosts.segments);
     }
-    host_tree.sum = SUM_HOSTS;
+    host_tree.maps_hosts = true;
     struct job_summary *top = climb(&host_tree, &bytes);
     summary_read_map(top, bytes, &boot.hosts);
     if (boot.hosts.ranks != job.size)
@@ -80,12 +69,12 @@ static struct job_summary *discover_hosts(struct rank_description *self)
     return top;
 }
 
-static void create_board(const struct job_summary *summary)
+static void create_board(const struct job_identity *identity)
 {
     boot.board = board_create(job.local_size, 0, &boot.board_descriptor);
     boot.host_memory = board_create_host_memory();
-    boot.board->id = summary->id;
-    memcpy(boot.board->secret, summary->secret, sizeof summary->secret);
+    boot.board->id = identity->id;
+    memcpy(boot.board->secret, identity->secret, sizeof identity->secret);
     board_list_ranks(boot.board, &boot.hosts, boot.host);
 }
 
@@ -112,17 +101,19 @@ void foreign_join(void)
     /* Every rank listens, since none knows yet whether it is the first of its host. */
     int listener = handover_listen(self.socket, sizeof self.socket);
     summary = discover_hosts(&self);
+    struct job_identity identity;
+    memcpy(&identity, summary->words, sizeof identity);
     boot.host = host_map_host_of(&boot.hosts, job.rank);
     job.host_count = boot.hosts.hosts;
     job.local_rank = host_map_count_below(&boot.hosts, boot.host, job.rank);
     job.local_size = host_map_count_below(&boot.hosts, boot.host, job.size);
 
     if (job.local_rank == 0) {
-        create_board(summary);
+        create_board(&identity);
         handover_give(listener);
     } else {
         tree_read_description(&host_tree, host_map_first_rank(&boot.hosts, boot.host), &first);
-        handover_take(first.socket, summary->secret);
+        handover_take(first.socket, identity.secret);
     }
     close(listener);
     join_board();

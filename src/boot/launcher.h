@@ -16,9 +16,10 @@ struct launcher {
      */
     char *(*mapping)(void);
     void (*abort)(int status);
-    /* A later request connects again, if the launcher allows that. */
     void (*finalize)(void);
     bool (*is_gone)(void);
+    /* While true, the process may end without finalize(), and yet may still make requests. */
+    void (*allow_exit)(bool allowed);
 };
 
 /* Each sets job.rank, job.size and job.appnum, or fails if the environment shows that the process
@@ -41,14 +42,13 @@ extern struct boot {
 
 /* own.c: what mpiexec does in place of a foreign launcher. */
 void mpiexec_join(void);
-uint64_t mpiexec_agree(uint64_t bits); /* also a fence */
+void mpiexec_fence(void);
 size_t mpiexec_fetch_addresses(int rank, char *addresses);
 void mpiexec_wake(void); /* to look at the board */
 
 /* foreign.c: learns which ranks share this host, and shares a board with them. */
 void foreign_join(void);
 const char *foreign_host_name(int host);
-uint64_t foreign_agree(uint64_t bits);
 void *foreign_get(int round, int rank, size_t *bytes); /* from any thread */
 
 /* Starts to watch for the end of the job: see watch.c. */

@@ -204,16 +204,14 @@ static size_t ask(struct board_request request, void *answer, size_t room)
     return bytes;
 }
 
-uint64_t mpiexec_agree(uint64_t bits)
+void mpiexec_fence(void)
 {
-    ask((struct board_request){REQUEST_AGREE, .operand = bits}, &bits, sizeof bits);
-    return bits;
+    ask((struct board_request){.kind = REQUEST_FENCE}, &(char){0}, 0);
 }
 
 size_t mpiexec_fetch_addresses(int rank, char *addresses)
 {
-    return ask((struct board_request){REQUEST_ADDRESSES, .operand = (uint64_t)rank}, addresses,
-               ADDRESSES_LIMIT);
+    return ask((struct board_request){REQUEST_ADDRESSES, .rank = rank}, addresses, ADDRESSES_LIMIT);
 }
 
 void mpiexec_wake(void)

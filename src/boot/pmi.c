@@ -10,18 +10,18 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { REQUEST_LIMIT = 1024, REPLY_LIMIT = 2048, VALUE_LIMIT = 1 << 26 };
 
-#define INIT "cmd=init pmi_version=1 pmi_subversion=1\n"
-
-static int server = -1;
+static int server = -1, stand_in = -1;
 static _Atomic bool closed; /* by cmd=finalize, after which a hang-up is no fault */
 static char store[200];     /* the name of the job's key-value space */
 static char reply[REPLY_LIMIT];
@@ -53,15 +53,6 @@ static bool receive_line(void)
     return true;
 }
 
-/* A session may begin after MPI_Finalize. Not every launcher is still listening then. */
-static void reopen(void)
-{
-    if (!send_line(INIT) || !receive_line() || !pmi_succeeded(reply, "response_to_init"))
-        fatal("this launcher answers no more after MPI_Finalize, so ranks on other hosts cannot "
-              "be found: open the session before MPI_Finalize, or use Weir's mpiexec");
-    closed = false;
-}
-
 /* Leaves the answer in `reply`. With nothing `expected`, a refusal is left to the caller. */
 PRINTF_LIKE(2, 3) static void ask(const char *expected, const char *format, ...)
 {
@@ -70,8 +61,6 @@ PRINTF_LIKE(2, 3) static void ask(const char *expected, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    if (closed)
-        reopen();
     if (!send_line(line) || !receive_line())
         lose_launcher();
     if (expected && !pmi_succeeded(reply, expected))
@@ -137,15 +126,55 @@ static void abort_job(int status)
     snprintf(line, sizeof line, "cmd=abort exitcode=%d\n", status);
     /* Hydra drops what it has not yet read of the ranks' output, which holds the reason. */
     hangs_up_within(50);
-    if (closed && send_line(INIT))
-        receive_line();
     send_line(line);
+}
+
+/* Hydra ends the job if a rank's connection closes without cmd=finalize, and answers nothing after
+ * it. So a shell holds the connection too, and says it if this process ends or execs first. */
+static void start_stand_in(void)
+{
+    static char script[] = "exec 3<&0; (read x <&3 || { echo cmd=finalize; read x <&1; }) &";
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return;
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, ends[0], STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&files, server, STDOUT_FILENO);
+    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO);
+    pid_t shell;
+    if (posix_spawn(&shell, "/bin/sh", &files, NULL, (char *[]){"sh", "-c", script, NULL},
+                    (char *[]){NULL}) == 0)
+        TEMP_FAILURE_RETRY(waitpid(shell, NULL, 0));
+    posix_spawn_file_actions_destroy(&files);
+    close(ends[0]);
+    stand_in = ends[1];
+}
+
+static void dismiss_stand_in(void)
+{
+    if (stand_in < 0)
+        return;
+    send(stand_in, "\n", 1, MSG_NOSIGNAL);
+    close(stand_in);
+    stand_in = -1;
 }
 
 static void finalize(void)
 {
+    dismiss_stand_in();
     if (!atomic_exchange(&closed, true) && send_line("cmd=finalize\n"))
         receive_line();
+}
+
+static void allow_exit(bool allowed)
+{
+    if (!allowed)
+        dismiss_stand_in();
+    else if (job.host_count == 1) /* the board has all that a later session needs */
+        finalize();
+    else
+        start_stand_in();
 }
 
 static bool is_gone(void)
@@ -166,8 +195,8 @@ static int number_from(const char *variable, int least, int most)
 
 const struct launcher *pmi_connect(void)
 {
-    static const struct launcher launcher = {"PMI",   put,       fence,    get,
-                                             mapping, abort_job, finalize, is_gone};
+    static const struct launcher launcher = {"PMI",     put,      fence,   get,       mapping,
+                                             abort_job, finalize, is_gone, allow_exit};
     if (!getenv("PMI_FD")) {
         if (getenv("PMI_PORT"))
             fatal("the launcher offers PMI_PORT, but Weir needs PMI_FD: run it without -pmi-port");
@@ -183,7 +212,7 @@ const struct launcher *pmi_connect(void)
               server);
     fcntl(server, F_SETFD, FD_CLOEXEC);
 
-    ask("response_to_init", INIT);
+    ask("response_to_init", "cmd=init pmi_version=1 pmi_subversion=1\n");
     ask("my_kvsname", "cmd=get_my_kvsname\n");
     if (!pmi_field(reply, "kvsname", store, sizeof store))
         fatal("the launcher answered '%.100s' to PMI's cmd=get_my_kvsname", reply);

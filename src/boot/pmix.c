@@ -133,6 +133,12 @@ static void finalize(void)
         pmix.Finalize(NULL, 0);
 }
 
+static void allow_exit(bool allowed)
+{
+    if (allowed)
+        finalize();
+}
+
 static bool is_gone(void)
 {
     return lost && !closed;
@@ -164,8 +170,8 @@ static void load(void)
 
 const struct launcher *pmix_connect(void)
 {
-    static const struct launcher launcher = {"PMIx",  put,       fence,    get,
-                                             mapping, abort_job, finalize, is_gone};
+    static const struct launcher launcher = {"PMIx",    put,      fence,   get,       mapping,
+                                             abort_job, finalize, is_gone, allow_exit};
     if (!is_under_pmix())
         return NULL;
     load();

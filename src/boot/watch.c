@@ -137,7 +137,7 @@ void boot_on_abort(void (*words)(void))
 void boot_finish(void)
 {
     if (boot.foreign)
-        boot.foreign->finalize();
+        boot.foreign->allow_exit(true);
 }
 
 /* A destructor, because an exit handler of the program's may yet call MPI_Finalize. */
@@ -146,7 +146,8 @@ __attribute__((destructor)) static void leave_job(void)
     if (!boot.slot || boot.slot->pid != getpid())
         return;
     if (boot.slot->state != RANK_ACTIVE) {
-        boot_finish();
+        if (boot.foreign)
+            boot.foreign->finalize();
     } else if (boot.foreign) {
         fflush(NULL);
         if (first_to_fail())

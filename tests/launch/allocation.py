@@ -5,7 +5,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from jobs import ACTOR, MPIEXEC, Job, JobTest, run
+from jobs import ACTOR, MPIEXEC, SESSION, Job, JobTest, run
 
 ALLOCATE = ["salloc", "--quiet", "--partition=two", "--nodes=2", "--ntasks-per-node=2"]
 WHERE = ["sh", "-c", "echo $WEIR_RANK $(hostname) $SLURMD_NODENAME $SLURM_CPUS_PER_TASK"]
@@ -47,6 +47,11 @@ class Allocation(JobTest):
         for protocol in "pmi2", "pmix":
             flags = ["--overcommit", f"--mpi={protocol}", "--distribution=cyclic", "-n", 12]
             self.works(run("srun", "--quiet", "-p", "two", "-N", 2, *flags, ACTOR, "work"), 12)
+
+    def test_a_session_after_finalize_finds_new_peers(self):
+        for protocol in "pmi2", "pmix":
+            flags = ["--quiet", "-p", "two", "-N", 2, "-n", 6, f"--mpi={protocol}"]
+            self.works(run("srun", *flags, SESSION, "again", "/run/opened"), 6)
 
 
 unittest.main()

@@ -55,8 +55,7 @@ int main(int argc, char **argv)
         boot_exchange();
         for (int rank = 0; rank < job.size; rank++)
             check_peer(rank, round);
-        uint64_t own = (uint64_t)1 << job.rank % 64, all = ~0ULL >> (64 - MIN(job.size, 64));
-        EXPECT(boot_agree(~own) == ~all);
+        boot_exchange();
     }
     printf("rank %d/%d app %d host %d/%d local %d/%d\n", job.rank, job.size, job.appnum,
            boot_host_of(job.rank), job.host_count, job.local_rank, job.local_size);

@@ -24,7 +24,7 @@ class Hosts(JobTest):
     def test_each_launcher_gets_the_same_placement_and_settings(self):
         arguments = [
             "--hosts",
-            "192.0.2.1:2,192.0.2.2",
+            "203.0.113.1:2,203.0.113.2",
             "-n",
             5,
             "--bulk",
@@ -36,9 +36,9 @@ class Hosts(JobTest):
             "-n",
         ]
         for launcher, expected in [
-            ("mpiexec.hydra", "-hosts 192.0.2.1:4,192.0.2.2:1 "),
-            ("prterun", "--host 192.0.2.1:4,192.0.2.2:1 .* -x WEIR_BULK "),
-            ("srun", "--nodelist (192.0.2.1,){4}192.0.2.2 "),
+            ("mpiexec.hydra", "-hosts 203.0.113.1:4,203.0.113.2:1 "),
+            ("prterun", "--host 203.0.113.1:4,203.0.113.2:1 .* -x WEIR_BULK "),
+            ("srun", "--nodelist (203.0.113.1,){4}203.0.113.2 "),
         ]:
             out = self.hand_over(launcher, *arguments).out
             self.assertRegex(out, expected + ".*-n 5 env K=v app -n direct")

@@ -1,16 +1,25 @@
 """Logins that misbehave. A script takes the place of ssh, so no packet is sent."""
 
 import shlex
+import signal
 import subprocess
+import time
 import unittest
+from pathlib import Path
 
-from jobs import ACTOR, MPIEXEC, Job, JobTest, mpiexec
+from jobs import ACTOR, MPIEXEC, Job, JobTest, mpiexec, run
 
 RUN = 'shift; eval "$*"'  # as sshd does with the words after the host's name
 
 
 def through(script, *arguments):
-    return ["--ssh", shlex.join(["sh", "-c", script, "-"]), "-H", "192.0.2.1,192.0.2.2", *arguments]
+    return [
+        "--ssh",
+        shlex.join(["sh", "-c", script, "-"]),
+        "-H",
+        "203.0.113.1,203.0.113.2",
+        *arguments,
+    ]
 
 
 class Logins(JobTest):
@@ -20,7 +29,7 @@ class Logins(JobTest):
 
     def test_another_version(self):
         job = mpiexec(*through("echo 'weir-agent 9.9 (protocol 7)'; sleep 100", "true"))
-        self.fails(job, 1, r"192.0.2.[12] has Weir 9.9 .*install the same on every host")
+        self.fails(job, 1, r"203.0.113.[12] has Weir 9.9 .*install the same on every host")
         job = mpiexec(*through("echo weir: mpiexec has no flag --agent >&2; exit 1", "true"))
         self.fails(job, 1, "that host has an older Weir")
 
@@ -29,11 +38,26 @@ class Logins(JobTest):
         self.fails(mpiexec(*through(script, "true")), 1, "lost host .*something else wrote")
 
     def test_a_failure_does_not_wait_for_a_login_that_hangs(self):
-        script = f"[ $1 = 192.0.2.2 ] && sleep 100; {RUN}"
-        self.fails(mpiexec(*through(script, "false")), 1, "rank 0 on 192.0.2.1 exited")
+        script = f"[ $1 = 203.0.113.2 ] && sleep 100; {RUN}"
+        self.fails(mpiexec(*through(script, "false")), 1, "rank 0 on 203.0.113.1 exited")
+
+    def test_stopping_and_continuing_reach_every_host(self):
+        script = "trap 'echo went on; exit' CONT; echo; while :; do sleep 0.05; done"
+        job = Job(MPIEXEC, *through(RUN, "sh", "-c", script))
+        self.assertEqual(job.stdout.read(2), "\n\n")
+        job.send_signal(signal.SIGTSTP)
+        while " T " not in Path(f"/proc/{job.pid}/stat").read_text():
+            time.sleep(0.01)
+        job.send_signal(signal.SIGCONT)
+        self.assertEqual(self.lines(job.finish()), ["went on"] * 2)
+
+    def test_a_reader_that_leaves_ends_the_job(self):
+        self.assertEqual(
+            run("sh", "-c", '"$@" | head -1', "-", MPIEXEC, *through(RUN, "yes")).out, "y\n"
+        )
 
     def test_no_ssh(self):
-        job = mpiexec("-H", "192.0.2.1", ACTOR, env={"PATH": "/nonexistent"})
+        job = mpiexec("-H", "203.0.113.1", ACTOR, env={"PATH": "/nonexistent"})
         self.fails(job, 1, "cannot run ssh, which starts the job on other hosts: No such file")
 
     def test_input_for_every_rank(self):

@@ -11,7 +11,7 @@ import time
 import unittest
 from pathlib import Path
 
-from jobs import ACTOR, EXCHANGE, MPIEXEC, Job, JobTest, mpiexec, run
+from jobs import ACTOR, EXCHANGE, MPIEXEC, SESSION, Job, JobTest, mpiexec, run
 
 HOSTS = ["--hosts", "host1:2,host2"]
 
@@ -118,9 +118,15 @@ class AcrossHosts(JobTest):
         run("ip", "link", "set", "port3", "nomaster")
         self.fails(job.finish(), 1, "lost host host3: nothing came from it for 5 s")
 
+    @unittest.skipUnless(shutil.which("mpiexec.hydra"), "needs Hydra")
+    def test_what_may_follow_finalize_under_hydra(self):
+        for part in "exit", "again":
+            flags = ["-hosts", "host1:3,host2:3", "-n", 6]
+            self.works(run("mpiexec.hydra", *flags, SESSION, part, "/run/home/opened"), 6)
+
     def test_hosts_that_cannot_take_part(self):
         for host, words in [
-            ("192.0.2.1", "Network is unreachable.*check that 'ssh 192.0.2.1 true' works"),
+            ("203.0.113.1", "Network is unreachable.*check that 'ssh 203.0.113.1 true' works"),
             ("stranger@host2", "Permission denied.*ssh-copy-id stranger@host2"),
             ("198.18.0.2", "Host key verification failed.*run 'ssh 198.18.0.2 true' once"),
         ]:

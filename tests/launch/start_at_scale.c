@@ -47,7 +47,6 @@ static void be_a_rank(struct mock_shape shape, bool bounded)
     while (own_rank != shape.rank)
         pause();
     check_map(shape);
-    EXPECT(boot_agree(5) == 5);
     /* The rank that really ran and the one that was played must have asked alike. */
     struct mock_cost own = mock_launcher_cost(), most = own;
     EXPECT(shape.launcher == MOCK_MPIEXEC ||
@@ -91,8 +90,8 @@ int main(void)
     ok &= passes((struct mock_shape){MOCK_MPIEXEC, 100000, .rank = 99999, .cyclic = true}, true);
     ok &= passes((struct mock_shape){MOCK_PMI, 100000, .rank = 33, .cyclic = true}, true);
     ok &= passes((struct mock_shape){MOCK_PMIX, 100000, 0, 1, true, MAPPING_NONE}, true);
+    ok &= passes((struct mock_shape){MOCK_PMI, 100000, .rank = 7, .mapping = MAPPING_NONE}, true);
     /* These cost more, but must still be right. */
-    ok &= passes((struct mock_shape){MOCK_PMI, 100000, .rank = 7, .mapping = MAPPING_NONE}, false);
     ok &= passes((struct mock_shape){MOCK_PMI, 100000, 0, 1, true, MAPPING_NONE}, false);
     ok &= passes((struct mock_shape){MOCK_PMI, 100000, .mapping = MAPPING_FALSE}, false);
     return !ok;

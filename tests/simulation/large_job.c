@@ -124,7 +124,8 @@ int main(int argc, char **argv)
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     for (int ranks = all ? 1000 : 100000; ranks <= 100000; ranks *= 10) {
         for (int launcher = MOCK_MPIEXEC; launcher <= MOCK_PMIX; launcher++) {
-            ok &= passes(launcher, ranks, 0);
+            if (all || launcher != MOCK_PMIX)
+                ok &= passes(launcher, ranks, 0);
             if (all || launcher == MOCK_PMIX)
                 ok &= passes(launcher, ranks, ranks / RANKS_A_HOST / 2 | 1);
         }

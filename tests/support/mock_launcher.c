@@ -87,24 +87,11 @@ static void put(int round, const void *data, size_t bytes)
 
 static void *get(int round, int rank, size_t *bytes)
 {
-    struct mock_value value = *value_of(round, rank);
-    struct job_summary agreed = {0};
-    const void *data = store->arena + value.at;
+    bool echoes = playing < 0 && round >= store->discovery_rounds;
+    struct mock_value value = echoes ? own_values[round] : *value_of(round, rank);
     *bytes = value.bytes;
-    if (playing < 0 && round >= store->discovery_rounds) {
-        int latest = round;
-        while (latest > 0 && !own_values[latest].at)
-            latest--;
-        data = store->arena + own_values[latest].at;
-        *bytes = own_values[latest].bytes;
-        if (latest < round) {
-            memcpy(&agreed.bits, data, sizeof agreed.bits);
-            data = &agreed;
-            *bytes = sizeof agreed;
-        }
-    }
     charge(shape.launcher == MOCK_PMI ? pmi_pieces(*bytes) : 1, *bytes);
-    return memory_copy_of(data, *bytes);
+    return memory_copy_of(store->arena + value.at, *bytes);
 }
 
 static void fence(void)
@@ -143,12 +130,18 @@ static void finalize(void)
     closed = true;
 }
 
+static void allow_exit(bool allowed)
+{
+    if (allowed)
+        finalize();
+}
+
 static bool is_gone(void)
 {
     return false;
 }
 
-/* Returns the top's bits. */
+/* Returns the top's check. */
 static uint64_t play_tree(struct summary_tree *tree, int *rounds)
 {
     tree->first_round = *rounds;
@@ -158,13 +151,13 @@ static uint64_t play_tree(struct summary_tree *tree, int *rounds)
             fence();
         }
     }
-    uint64_t bits = 0;
+    uint64_t check = 0;
     for (playing = 0; playing < shape.ranks; playing++) {
         struct job_summary *top = tree_top(tree, &(size_t){0});
-        bits = top->bits;
+        check = top->check;
         free(top);
     }
-    return bits;
+    return check;
 }
 
 static void play_descriptions(const struct host_map *claimed)
@@ -174,7 +167,7 @@ static void play_descriptions(const struct host_map *claimed)
         int host = mock_launcher_host_of(playing);
         struct rank_description self = {
             .host = here + (uint64_t)(host - mock_launcher_host_of(shape.rank))};
-        self.bits = claimed->ranks ? discovery_check(claimed, playing, self.host) : 0;
+        self.check = claimed->ranks ? discovery_check(claimed, playing, self.host) : 0;
         int length = snprintf(self.host_name, sizeof self.host_name, "node%d", host);
         charge((shape.launcher == MOCK_PMI ? PMI_HANDSHAKE : PMIX_HANDSHAKE) + 1, 0);
         put(0, &self, offsetof(struct rank_description, host_name) + (size_t)length);
@@ -190,24 +183,18 @@ static void play_every_rank(void)
         pmi_read_mapping(claimed_mapping(), shape.ranks, &claimed);
     play_descriptions(&claimed);
     int rounds = 1;
-    struct summary_tree tree = {SUM_CHECKS, get, put, .ranks = shape.ranks};
+    struct summary_tree tree = {false, get, put, .ranks = shape.ranks};
     if (!claimed.ranks || play_tree(&tree, &rounds) != 0) {
-        tree.sum = SUM_HOSTS;
+        tree.maps_hosts = true;
         play_tree(&tree, &rounds);
     }
     store->discovery_rounds = rounds;
-    tree.described = rounds++;
-    tree.sum = SUM_AGREEMENT;
     for (playing = 0; playing < shape.ranks; playing++) {
         int host = mock_launcher_host_of(playing);
         int first = shape.cyclic ? host : host * shape.ranks_per_host;
         if (playing != first)
             free(get(0, first, &(size_t){0}));
-        put(tree.described, &(uint64_t){~((uint64_t)1 << playing % 63)}, sizeof(uint64_t));
-        fence();
     }
-    if (play_tree(&tree, &rounds) != UINT64_MAX << MIN(shape.ranks, 63))
-        fatal("the ranks agreed on the wrong bits");
 }
 
 static bool in_child(void)
@@ -232,8 +219,8 @@ static void fork_neighbours(void)
 
 static void enter_foreign(void)
 {
-    static const struct launcher launcher = {"mock",  put,       fence,    get,
-                                             mapping, abort_job, finalize, is_gone};
+    static const struct launcher launcher = {"mock",    put,      fence,   get,       mapping,
+                                             abort_job, finalize, is_gone, allow_exit};
     values = mock_shared_memory(ROUNDS * (size_t)shape.ranks * sizeof *values);
     if (in_child()) {
         play_every_rank();
@@ -259,11 +246,11 @@ static _Noreturn void answer_as_mpiexec(struct board *board, int requests)
 {
     for (struct board_request request; read(requests, &request, sizeof request) > 0;) {
         struct board_page *reply = board_reply(board, request.slot);
-        memcpy(reply->data, &request.operand, reply->bytes = sizeof request.operand);
-        if (request.kind == REQUEST_ADDRESSES)
-            reply->bytes = board_read_addresses(board, request.slot, reply->data);
+        reply->bytes = request.kind == REQUEST_ADDRESSES
+                           ? board_read_addresses(board, request.slot, reply->data)
+                           : 0;
         job.rank = board->slots[request.slot].rank;
-        charge(1, sizeof request.operand + reply->bytes);
+        charge(1, reply->bytes);
         board->slots[request.slot].answers++;
         futex_wake(&board->slots[request.slot].answers);
     }

@@ -3,7 +3,7 @@
  *
  * Those ranks are real processes, and run the real src/boot. Under a foreign launcher, every rank's
  * part in discovering the hosts is played beforehand, by the real discovery.c. Afterwards no other
- * host speaks: a fence returns at once, boot_agree() gives back the caller's bits, and every rank
+ * host speaks: a fence returns at once, and every rank
  * of another host has published what the caller has. A foreign launcher stands where pmi.c or
  * pmix.c would, and charges the requests that they would make. It keeps nothing on the ranks'
  * heaps. */
@@ -33,7 +33,7 @@ void *mock_shared_memory(size_t bytes);
 /* What this rank has asked for so far. */
 struct mock_cost mock_launcher_cost(void);
 
-/* What a rank was charged when its boot_start() and one boot_agree() were played. Under
+/* What a rank was charged when its boot_start() was played. Under
  * MOCK_MPIEXEC nothing is played, since all ranks do the same. */
 struct mock_cost mock_launcher_played(int rank);
 

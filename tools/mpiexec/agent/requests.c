@@ -17,15 +17,12 @@ static void answer(int slot, const void *data, size_t bytes)
     futex_wake(&host.board->slots[slot].answers);
 }
 
-static void join_agreement(uint64_t bits)
+static void join_fence(void)
 {
-    static uint64_t agreed;
     static int arrived;
-    agreed = arrived++ ? agreed & bits : bits;
-    if (arrived == host.size) {
-        arrived = 0;
-        TELL_FRONT(MESSAGE_AGREE, .number = (int64_t)agreed);
-    }
+    arrived = (arrived + 1) % host.size;
+    if (!arrived)
+        TELL_FRONT(MESSAGE_FENCE);
 }
 
 static void read_requests(struct watcher *watcher)
@@ -36,12 +33,12 @@ static void read_requests(struct watcher *watcher)
     for (const struct board_request *each = requests; each < requests + count; each++) {
         if (each->slot < 0 || each->slot >= host.size)
             continue;
-        if (each->kind == REQUEST_AGREE)
-            join_agreement(each->operand);
+        if (each->kind == REQUEST_FENCE)
+            join_fence();
         else if (each->kind != REQUEST_ADDRESSES)
             look();
-        else if (each->operand < (uint64_t)host.orders.hosts.ranks)
-            TELL_FRONT(MESSAGE_LOOK_UP, (int)each->operand, host.ranks[each->slot]);
+        else if (each->rank >= 0 && each->rank < host.orders.hosts.ranks)
+            TELL_FRONT(MESSAGE_LOOK_UP, each->rank, host.ranks[each->slot]);
         else
             answer(each->slot, "", 0);
     }
@@ -62,9 +59,9 @@ bool requests_receive(const struct control_message *message)
 {
     char addresses[ADDRESSES_LIMIT];
     int slot = board_slot_of(host.board, message->rank);
-    if (message->kind == MESSAGE_AGREE) {
+    if (message->kind == MESSAGE_FENCE) {
         for (slot = 0; slot < host.size; slot++)
-            answer(slot, &message->number, sizeof message->number);
+            answer(slot, "", 0);
     } else if (message->kind == MESSAGE_LOOK_UP && slot >= 0) {
         size_t bytes = board_read_addresses(host.board, slot, addresses);
         TELL_FRONT(MESSAGE_ADDRESSES, (int)message->number, .data = addresses, .bytes = bytes);

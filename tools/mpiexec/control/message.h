@@ -28,7 +28,7 @@ enum message_kind {
     /* In both directions. */
     MESSAGE_HEARTBEAT,
     MESSAGE_SIGNAL,    /* number: for the ranks, or one that asks an agent to end the job */
-    MESSAGE_AGREE,     /* number: the bits that a host's ranks have all set, then the job's */
+    MESSAGE_FENCE,     /* all ranks of a host have reached it, or all of the job */
     MESSAGE_LOOK_UP,   /* rank: whose addresses are wanted; number: the rank that asks */
     MESSAGE_ADDRESSES, /* rank: the one that asked; data */
 

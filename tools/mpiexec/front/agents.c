@@ -22,7 +22,7 @@ struct agent_link {
     struct watcher errors;    /* the command's standard error */
     struct byte_buffer words; /* the end of what came from there */
     pid_t pid;
-    bool owes_answer, is_over;
+    bool owes_answer, is_over, is_lost;
 };
 
 static struct agent_link *links;
@@ -117,7 +117,7 @@ static int await_command(struct agent_link *link, int64_t deadline)
 
 static void give_up_on(struct agent_link *link)
 {
-    link->is_over = true;
+    link->is_over = link->is_lost = true;
     note_answer(link);
 }
 
@@ -136,7 +136,6 @@ static void on_end(struct connection *connection, enum connection_end how)
     int wait_status = await_command(link, clock_now() + TIME_TO_EXIT);
     buffer_add(&link->words, "", 1);
     login_explain((int)(link - links), connection, how, wait_status, link->words.data);
-    buffer_drop(&link->words, link->words.bytes);
 }
 
 /* The command has a session of its own, so that Ctrl-C reaches the front alone, and so that ssh
@@ -227,16 +226,19 @@ void agents_advance(void)
 }
 
 /* If such a login has just succeeded, its agent finds its input closed, and cleans up. */
-void agents_abandon_logins(void)
+bool agents_abandon_logins(void)
 {
+    bool any = starting;
     starting = false;
     for (struct agent_link *link = links; link < links + started; link++) {
         if (link->connection.awaits_greeting && !link->is_over) {
             give_up_on(link);
             connection_close(&link->connection);
             kill(-link->pid, SIGTERM);
+            any = true;
         }
     }
+    return any;
 }
 
 /* Passes on the agent's own warnings, and leaves out the login's banners. */
@@ -258,6 +260,7 @@ void agents_stop(void)
     int64_t deadline = clock_now() + TIME_TO_EXIT;
     for (struct agent_link *link = links; link < links + started; link++) {
         await_command(link, deadline);
-        show_warnings(&link->words);
+        if (!link->is_lost)
+            show_warnings(&link->words);
     }
 }

@@ -19,7 +19,7 @@ void agents_start(void);
 void agents_advance(void);
 void agents_tell(int host, const struct control_message *message);
 void agents_tell_all(enum message_kind kind, int64_t number);
-void agents_abandon_logins(void); /* those that have not yet led to an agent */
+bool agents_abandon_logins(void); /* that have not yet led to an agent; true if there were any */
 bool agents_have_answered(void);  /* the latest LAST_WORDS, FINISH or KILL, or are lost */
 void agents_stop(void);
 

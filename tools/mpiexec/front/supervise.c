@@ -102,15 +102,12 @@ static void on_signal(int number)
     }
 }
 
-static void join_agreement(int64_t bits)
+static void join_fence(void)
 {
-    static int64_t agreed;
     static int arrived;
-    agreed = arrived++ ? agreed & bits : bits;
-    if (arrived == plan.host_count) {
-        arrived = 0;
-        agents_tell_all(MESSAGE_AGREE, agreed);
-    }
+    arrived = (arrived + 1) % plan.host_count;
+    if (!arrived)
+        agents_tell_all(MESSAGE_FENCE, 0);
 }
 
 bool front_receive(int host, const struct control_message *message)
@@ -127,8 +124,8 @@ bool front_receive(int host, const struct control_message *message)
     case MESSAGE_INPUT_TAKEN:
         input_taken();
         break;
-    case MESSAGE_AGREE:
-        join_agreement(message->number);
+    case MESSAGE_FENCE:
+        join_fence();
         break;
     case MESSAGE_LOOK_UP:
     case MESSAGE_ADDRESSES:
@@ -185,7 +182,7 @@ static bool advance(void)
     static int64_t obey_by;
     if (phase == RUNNING && (failed || ending_signal)) {
         phase = LAST_WORDS;
-        agents_abandon_logins();
+        told_to_hurry |= agents_abandon_logins(); /* their ranks will never obey */
         agents_tell_all(MESSAGE_LAST_WORDS, 0);
     }
     if (phase == LAST_WORDS && agents_have_answered()) {
