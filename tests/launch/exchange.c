@@ -40,6 +40,8 @@ int main(int argc, char **argv)
 {
     boot_start();
     boot_set_active(true);
+    if (argc > 1 && strcmp(argv[1], "oversubscribed") == 0)
+        EXPECT(job.oversubscribed);
     if (argc > 1 && strcmp(argv[1], "huge") == 0)
         boot_publish("huge", (char[40000]){0}, 40000);
     struct stat memory;

@@ -34,6 +34,16 @@ class Limits(JobTest):
         script = 'mount -t tmpfs -o size=4k,ro tmpfs /dev/shm && TMPDIR=/dev/shm exec "$@"'
         self.works(run("unshare", "-rm", "sh", "-c", script, "-", *JOB), 4)
 
+    def test_a_cpu_quota_counts(self):
+        if run("unshare", "-rm", "true").returncode:
+            self.skipTest("needs namespaces")
+        script = """mount -t tmpfs none /sys/fs/cgroup && cd /sys/fs && mkdir cgroup/cpu &&
+            echo 100000 100000 | tee cgroup/cpu.max cgroup/cpu/cpu.cfs_{quota,period}_us >&2 &&
+            exec "$@"
+        """
+        job = [MPIEXEC, "-n", 2, EXCHANGE, "oversubscribed"]
+        self.assertEqual(len(self.lines(run("unshare", "-rm", "bash", "-c", script, "-", *job))), 2)
+
     def test_few_descriptors(self):
         self.works(after("ulimit -Sn 24", *JOB), 4)
         self.fails(after("ulimit -n 16", *JOB), 1, "4 ranks need 28 open files.*the limit is 16")
