@@ -14,10 +14,15 @@ weir_mpi_test(progress RANKS 2 3 ENV WEIR_PROGRESS=auto)
 weir_mpi_test(large RANKS 2 TIMEOUT 180)
 
 # These reach into the library, so they link the objects.
-function(coll_inside_test name)
+function(coll_inside_program name)
   weir_test_arguments(${ARGN})
   weir_test_executable(test_coll_${name} ${name} weir_archive weir_headers_standard)
   set_target_properties(test_coll_${name} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${lto})
+endfunction()
+
+function(coll_inside_test name)
+  weir_test_arguments(${ARGN})
+  coll_inside_program(${name} ${ARGN})
   weir_test_register(coll.${name} mpi
     ${CMAKE_CROSSCOMPILING_EMULATOR} ${WEIR_PREFIX}/bin/mpiexec -n ${test_RANKS}
     ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:test_coll_${name}> ${test_ARGS})
@@ -29,6 +34,7 @@ coll_inside_test(scale RANKS 1 ENV WEIR_CHECK=0)
 coll_inside_test(split_windows SOURCE split_windows.c trial.c RANKS 10)
 coll_inside_test(arenas SOURCE arenas.c trial.c RANKS 11 TIMEOUT 180)
 coll_inside_test(arena_counts RANKS 128 TIMEOUT 180 LABELS large)
+coll_inside_program(domains SOURCE domains.c trial.c)
 
 weir_mpi_program(absent)
 weir_script_test(absent absent.sh)

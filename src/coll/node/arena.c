@@ -50,7 +50,7 @@ bool arena_reclaim(struct arena *arena, uint64_t round)
 }
 
 /* Small posts keep to the front of the ring, so that the rest is never touched. */
-char *arena_reserve_in_ring(struct arena *arena, uint64_t round, int64_t bytes)
+char *arena_reserve_in_ring(struct arena *arena, uint64_t round, int64_t bytes, int reader)
 {
     enum { POSTS_AHEAD = 32, RING_LEAST_BYTES = 8 * ARENA_SEGMENT_BYTES };
     bytes = ROUND_UP(bytes, CACHE_LINE);
@@ -66,6 +66,9 @@ char *arena_reserve_in_ring(struct arena *arena, uint64_t round, int64_t bytes)
     for (int64_t i = start / ARENA_SEGMENT_BYTES; i < end; i++)
         arena->segment_rounds[i] = round;
     arena->head = start + bytes;
+    arena->stores.mark = 0;
+    if (bytes >= STREAMING_LEAST)
+        post_stores_choose(&arena->stores, arena->seats[reader].reading, bytes);
     return arena->own->ring + start;
 }
 

@@ -14,6 +14,7 @@
 #pragma once
 
 #include "base/processor.h"
+#include "coll/node/stores.h"
 #include "coll/team.h"
 
 #include <stdatomic.h>
@@ -31,10 +32,13 @@ enum {
 #define ROUNDS_A_STAGE (UINT64_C(1) << 21)
 #define ROUNDS_A_COLLECTIVE (32 * ROUNDS_A_STAGE)
 
+enum { PLACE_BITS = 16, TOTAL_SHIFT = PLACE_BITS + MARK_BITS, POST_INLINE = (1 << PLACE_BITS) - 1 };
+
 struct flag_line {
     _Atomic uint64_t round;
-    uint64_t
-        extent; /* the bytes of the whole block, above 16 bits of the post's line in the ring */
+    /* From the high bits down: the bytes of the whole block, a mark (see stores.h), and PLACE_BITS
+     * for the cache line of the ring at which the post begins. */
+    uint64_t extent;
     _Alignas(16) char stamp[16]; /* for observers */
     char payload[ARENA_INLINE_BYTES];
 };
@@ -49,6 +53,7 @@ struct arena_seat {
     _Alignas(2 * CACHE_LINE) _Atomic uint64_t released;
     /* A bit for each seat that asks to be told when this one next posts or releases. */
     _Alignas(2 * CACHE_LINE) _Atomic uint64_t waiters[ARENA_SEATS_MOST / 64];
+    _Alignas(2 * CACHE_LINE) struct copy_costs reading[POST_CLASSES]; /* of others' posts */
     _Alignas(2 * CACHE_LINE) struct flag_line lines[ARENA_LINES];
     _Alignas(4096) char ring[ARENA_RING_BYTES];
     struct swap_buffer swap;
@@ -79,6 +84,7 @@ struct arena {
         int seat;
     } awaited;
     struct list stages; /* of non-blocking collectives, in the order in which they must run */
+    struct post_stores stores;
     uint64_t line_rounds[ARENA_LINES];
     uint64_t segment_rounds[ARENA_RING_BYTES / ARENA_SEGMENT_BYTES];
     struct arena_reader {
@@ -107,18 +113,20 @@ static inline size_t arena_line_of(uint64_t round)
 
 /* Whether all our posts up to `round` have been read. */
 bool arena_reclaim(struct arena *arena, uint64_t round);
-char *arena_reserve_in_ring(struct arena *arena, uint64_t round, int64_t bytes);
+char *arena_reserve_in_ring(struct arena *arena, uint64_t round, int64_t bytes, int reader);
 
 /* Where to write the post of `round`, or NULL. All the posts of a stage must ask for the same
  * number of bytes, so that none has to wait for the one before it to be read. */
-ALWAYS_INLINE char *arena_reserve(struct arena *arena, uint64_t round, int64_t bytes)
+ALWAYS_INLINE char *arena_reserve(struct arena *arena, uint64_t round, int64_t bytes,
+                                  struct seats readers)
 {
     size_t line = arena_line_of(round);
     if (unlikely(arena->line_rounds[line] > arena->reclaimed) &&
         !arena_reclaim(arena, arena->line_rounds[line]))
         return NULL;
-    return bytes <= ARENA_INLINE_BYTES ? arena->own->lines[line].payload
-                                       : arena_reserve_in_ring(arena, round, bytes);
+    return bytes <= ARENA_INLINE_BYTES
+               ? arena->own->lines[line].payload
+               : arena_reserve_in_ring(arena, round, bytes, readers.list[readers.count - 1]);
 }
 
 void arena_wake_waiters(struct arena *arena);
@@ -130,13 +138,11 @@ ALWAYS_INLINE void arena_notify(struct arena *arena)
         arena_wake_waiters(arena);
 }
 
-enum { POST_INLINE = 0xffff };
-
 /* Every post is made here. Readers compare `total` with the bytes that they expect. */
 ALWAYS_INLINE void flag_raise(struct arena *arena, struct flag_line *line, uint64_t round,
                               int64_t total, uint64_t place)
 {
-    line->extent = (uint64_t)total << 16 | place;
+    line->extent = (uint64_t)total << TOTAL_SHIFT | place;
     /* Release: pairs with the acquire in flag_is_raised(). */
     atomic_store_explicit(&line->round, round, memory_order_release);
     arena_notify(arena);
@@ -150,7 +156,8 @@ ALWAYS_INLINE void arena_publish(struct arena *arena, uint64_t round, const char
     struct flag_line *line = &arena->own->lines[index];
     flag_raise(arena, line, round, total,
                post == line->payload ? POST_INLINE
-                                     : (uint64_t)(post - arena->own->ring) / CACHE_LINE);
+                                     : (uint64_t)(post - arena->own->ring) / CACHE_LINE |
+                                           arena->stores.mark << PLACE_BITS);
     arena->line_rounds[index] = arena->latest = round;
     for (int i = 0; i < readers.count; i++)
         arena->readers[readers.list[i]].owed = round;
@@ -186,16 +193,26 @@ ALWAYS_INLINE bool arena_has_posted(struct arena *arena, int seat, uint64_t roun
 struct arena_post {
     const char *bytes;
     int64_t total;
+    unsigned mark;
 };
 
 /* A post that is known to be there. It stays until we release its round. */
 ALWAYS_INLINE struct arena_post arena_read(const struct arena *arena, int seat, uint64_t round)
 {
     const struct flag_line *line = &arena->seats[seat].lines[arena_line_of(round)];
-    uint64_t place = line->extent & 0xffff;
-    return (struct arena_post){place == POST_INLINE ? line->payload
-                                                    : arena->seats[seat].ring + place * CACHE_LINE,
-                               (int64_t)(line->extent >> 16)};
+    uint64_t place = line->extent & POST_INLINE;
+    return (struct arena_post){
+        place == POST_INLINE ? line->payload : arena->seats[seat].ring + place * CACHE_LINE,
+        (int64_t)(line->extent >> TOTAL_SHIFT), (line->extent >> PLACE_BITS) % (1 << MARK_BITS)};
+}
+
+/* Where `bytes` from `offset` of a post are, which we are about to use. */
+ALWAYS_INLINE const char *post_part(const struct arena *arena, struct arena_post post,
+                                    int64_t offset, int64_t bytes)
+{
+    if (unlikely(post.mark))
+        post_time_reading(arena->own->reading, post.mark, post.bytes + offset, bytes);
+    return post.bytes + offset;
 }
 
 /* We have finished reading all posts up to `round`. */
@@ -230,7 +247,7 @@ ALWAYS_INLINE struct arena_post swap_read(const struct arena *arena)
     const struct swap_buffer *buffer = arena->swap_in;
     uint64_t extent = buffer->line.extent;
     return (struct arena_post){extent & POST_INLINE ? buffer->line.payload : buffer->payload,
-                               (int64_t)(extent >> 16)};
+                               (int64_t)(extent >> TOTAL_SHIFT), 0};
 }
 
 ALWAYS_INLINE void swap_turn(struct arena *arena)

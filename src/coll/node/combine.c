@@ -14,14 +14,16 @@ struct combination {
     char *post; /* of a reduction by shares: this step's, once it is reserved */
 };
 
-/* Finds each member's post, and checks its size. Our own place is left as it is. */
-ALWAYS_INLINE void posts_find(struct combination *work, uint64_t round, const char **posts)
+/* Finds `bytes` at `offset` in each other member's post, and checks the post's size. */
+ALWAYS_INLINE void operands_find(struct combination *work, uint64_t round, int64_t offset,
+                                 int64_t bytes, const char **operands)
 {
     const struct circle *circle = work->circle;
     for (int i = 0; i < work->size - 1; i++) {
         struct arena_post post = stage_read(&work->stage, circle->others[i], round);
-        posts[i + (i >= circle->own)] = post.bytes;
-        if (unlikely(post.total != work->input.bytes)) {
+        if (likely(post.total == work->input.bytes)) {
+            operands[i + (i >= circle->own)] = post_part(work->stage.arena, post, offset, bytes);
+        } else {
             stage_refuse_size(&work->stage, circle->others[i], post.total, work->input.bytes);
             work->stage.cut_short = true;
         }
@@ -36,19 +38,20 @@ ALWAYS_INLINE enum stage_progress whole_advance(struct node_stage *stage)
     struct seats others = {circle->others, work->size - 1};
     int64_t bytes = MIN(work->piece, work->input.bytes - work->done);
     if ((work->to_all || !work->collects) && !stage->posted) {
-        char *post = stage_reserve(stage, work->piece);
+        struct seats readers =
+            work->to_all ? others : (struct seats){&circle->seats[circle->head], 1};
+        char *post = stage_reserve(stage, work->piece, readers);
         if (!post)
             return STAGE_BLOCKED;
-        post_fill(post, work->input, work->done, bytes);
-        struct seats head = {&circle->seats[circle->head], 1};
-        stage_publish(stage, post, work->input.bytes, work->to_all ? others : head);
+        post_fill(stage, post, work->input, work->done, bytes);
+        stage_publish(stage, post, work->input.bytes, readers);
         stage->posted = true;
     }
     if (work->collects) {
         if (!stage_hear(stage, others, stage->round))
             return STAGE_BLOCKED;
         const char *operands[CIRCLE_MOST];
-        posts_find(work, stage->round, operands);
+        operands_find(work, stage->round, 0, bytes, operands);
         operands[circle->own] = address_add(work->input.base, work->done);
         if (likely(!stage->cut_short))
             reducer_apply(work->reducer, operands, work->size,
@@ -78,36 +81,44 @@ static int64_t share_bytes(const struct combination *work, int64_t start)
 static bool shares_offer(struct combination *work)
 {
     const struct circle *circle = work->circle;
-    work->post = arena_reserve(work->stage.arena, work->stage.round, circle->size * work->piece);
+    work->post = arena_reserve(work->stage.arena, work->stage.round, circle->size * work->piece,
+                               circle_others(circle));
     for (int i = 0; work->post && i < circle->size; i++) {
         int64_t start = share_start(work, 0, i);
         if (i != circle->own)
-            post_fill(work->post + i * work->piece, work->input, start, share_bytes(work, start));
+            post_fill(&work->stage, work->post + i * work->piece, work->input, start,
+                      share_bytes(work, start));
     }
     return work->post;
 }
 
-static void share_combine(const struct combination *work, const char *const *posts)
+/* Our share of the stretch before this step's. */
+static void share_combine(struct combination *work)
 {
-    const struct circle *circle = work->circle;
-    int64_t start = share_start(work, 1, circle->own), place = circle->own * work->piece;
+    int own = work->circle->own;
+    int64_t start = share_start(work, 1, own), bytes = share_bytes(work, start);
     const char *operands[CIRCLE_MOST];
-    for (int i = 0; i < circle->size; i++)
-        operands[i] = i == circle->own ? address_add(work->input.base, start) : posts[i] + place;
-    reducer_apply(work->reducer, operands, circle->size, work->post + place,
-                  share_bytes(work, start));
+    operands_find(work, work->stage.round - 1, own * work->piece, bytes, operands);
+    if (work->stage.cut_short)
+        return;
+    operands[own] = address_add(work->input.base, start);
+    char *place = work->post + own * work->piece;
+    reducer_apply(work->reducer, operands, work->size,
+                  work->collects ? address_add(work->output.base, start) : place, bytes);
+    if (work->to_all)
+        post_fill(&work->stage, place, work->output, start, bytes);
 }
 
-/* Our own share of the stretch before this step's, and the others' of the one before that. */
-static void shares_collect(const struct combination *work, const char *const *posts)
+/* The others' shares of the stretch before that. */
+static void shares_collect(const struct combination *work)
 {
     const struct circle *circle = work->circle;
     for (int i = 0; i < circle->size; i++) {
-        int64_t start = share_start(work, i == circle->own ? 1 : 2, i);
-        int64_t bytes = share_bytes(work, start);
-        if (bytes)
-            post_take((i == circle->own ? work->post : posts[i]) + i * work->piece, work->output,
-                      start, bytes);
+        int64_t start = share_start(work, 2, i), bytes = share_bytes(work, start);
+        if (i == circle->own || !bytes)
+            continue;
+        struct arena_post post = stage_read(&work->stage, circle->seats[i], work->stage.round - 1);
+        post_take(post.bytes + i * work->piece, work->output, start, bytes);
     }
 }
 
@@ -119,20 +130,16 @@ static enum stage_progress shares_advance(struct node_stage *stage)
     if (posting && !stage->posted && !shares_offer(work))
         return STAGE_BLOCKED;
     stage->posted = true;
-    const char *posts[CIRCLE_MOST] = {0};
-    if (work->done) {
-        if (!stage_hear(stage, others, stage->round - 1))
-            return STAGE_BLOCKED;
-        posts_find(work, stage->round - 1, posts);
-        if (stage->cut_short)
-            return stage_step(stage, stage->round, true);
-        if (posting)
-            share_combine(work, posts);
-    }
+    if (work->done && !stage_hear(stage, others, stage->round - 1))
+        return STAGE_BLOCKED;
+    if (work->done && posting)
+        share_combine(work);
+    if (stage->cut_short)
+        return stage_step(stage, stage->round, true);
     if (posting)
         arena_publish(stage->arena, stage->round, work->post, work->input.bytes, others);
-    if (work->collects && work->done)
-        shares_collect(work, posts);
+    if (work->collects)
+        shares_collect(work);
     work->done += work->size * work->piece;
     return stage_step(stage, stage->round - 1,
                       share_start(work, work->collects ? 2 : 1, 0) >= work->input.bytes);

@@ -60,7 +60,8 @@ ALWAYS_INLINE void piece_offer(const struct block_exchange *work, int seat, char
 {
     struct data block = block_of_seat(&work->send, seat);
     if (work->done < block.bytes)
-        post_fill(place, block, work->done, MIN(work->piece, block.bytes - work->done));
+        post_fill(&work->stage, place, block, work->done,
+                  MIN(work->piece, block.bytes - work->done));
 }
 
 ALWAYS_INLINE bool pieces_offer(struct block_exchange *work, struct seats readers)
@@ -68,7 +69,7 @@ ALWAYS_INLINE bool pieces_offer(struct block_exchange *work, struct seats reader
     struct node_stage *stage = &work->stage;
     struct arena *arena = stage->arena;
     if (!work->post) {
-        work->post = stage_reserve(stage, work->piece * places_in_post(work));
+        work->post = stage_reserve(stage, work->piece * places_in_post(work), readers);
         if (!work->post)
             return false;
         if (!work->personal)
@@ -95,7 +96,7 @@ ALWAYS_INLINE bool word_relay(struct block_exchange *work)
     stage_met_everyone(&work->stage); /* our readers release nothing until they have the word */
     if (!family->children.count)
         return true;
-    const char *post = arena_reserve(arena, round, 0);
+    const char *post = arena_reserve(arena, round, 0, family->children);
     if (post)
         arena_publish(arena, round, post, 0, family->children);
     return post;
@@ -117,8 +118,8 @@ ALWAYS_INLINE struct data piece_find(struct block_exchange *work, int seat, int6
             stage_refuse_size(&work->stage, seat, post.total, expected);
         expected = MIN(expected, post.total);
     }
-    return data_of_bytes(post.bytes + place_of(work, arena->seat, piece),
-                         piece_bytes(expected, work->done, piece));
+    int64_t bytes = piece_bytes(expected, work->done, piece);
+    return data_of_bytes(post_part(arena, post, place_of(work, arena->seat, piece), bytes), bytes);
 }
 
 ALWAYS_INLINE void pieces_take(struct block_exchange *work, struct seats writers)

@@ -15,11 +15,11 @@ ALWAYS_INLINE enum stage_progress spread_advance(struct node_stage *stage)
 {
     struct spread *spread = CONTAINER_OF(stage, struct spread, stage);
     struct arena *arena = stage->arena;
-    struct arena_post from = {NULL, spread->total};
+    struct arena_post from = {.total = spread->total};
     if (spread->parent >= 0) {
         if (!stage->heard && !arena_has_posted(arena, spread->parent, stage->round))
             return STAGE_BLOCKED;
-        stage->heard = 1;
+
         from = arena_read(arena, spread->parent, stage->round);
         if (unlikely(from.total != spread->total)) {
             stage_refuse_size(stage, spread->parent, from.total, spread->total);
@@ -28,14 +28,16 @@ ALWAYS_INLINE enum stage_progress spread_advance(struct node_stage *stage)
     }
     int64_t piece = node_post_bytes(spread->shape, from.total);
     int64_t bytes = MIN(piece, from.total - spread->done);
+    if (spread->parent >= 0 && !stage->heard++)
+        post_part(arena, from, 0, bytes);
     if (spread->children.count) {
-        char *post = arena_reserve(arena, stage->round, piece);
+        char *post = arena_reserve(arena, stage->round, piece, spread->children);
         if (!post)
             return STAGE_BLOCKED;
         if (spread->parent >= 0)
-            post_fill(post, data_of_bytes(from.bytes, bytes), 0, bytes);
+            post_fill(stage, post, data_of_bytes(from.bytes, bytes), 0, bytes);
         else
-            post_fill(post, spread->data, spread->done, bytes);
+            post_fill(stage, post, spread->data, spread->done, bytes);
         arena_publish(arena, stage->round, post, from.total, spread->children);
     }
     if (spread->parent >= 0 && spread->done < spread->data.bytes)

@@ -66,10 +66,11 @@ void stages_rouse(struct arena *arena);
 
 /* The arena's functions for this step, in whichever buffers the stage uses. */
 
-ALWAYS_INLINE char *stage_reserve(const struct node_stage *stage, int64_t bytes)
+ALWAYS_INLINE char *stage_reserve(const struct node_stage *stage, int64_t bytes,
+                                  struct seats readers)
 {
     return stage->swaps ? swap_reserve(stage->arena, bytes)
-                        : arena_reserve(stage->arena, stage->round, bytes);
+                        : arena_reserve(stage->arena, stage->round, bytes, readers);
 }
 
 ALWAYS_INLINE void stage_publish(const struct node_stage *stage, const char *post, int64_t total,
@@ -132,16 +133,25 @@ ALWAYS_INLINE void stage_refuse_size(struct node_stage *stage, int seat, int64_t
 
 /* Copying to and from posts. `offset` is in the packed form of `data`. */
 
-ALWAYS_INLINE void post_fill(char *post, struct data data, int64_t offset, int64_t bytes)
+ALWAYS_INLINE void post_fill(const struct node_stage *stage, char *post, struct data data,
+                             int64_t offset, int64_t bytes)
 {
     arena_effort.bytes_copied += bytes;
-    WORK(work_of_moving(&data), -1, bytes, data_pack(&data, offset, post, bytes));
+    if (stage->swaps || bytes < STREAMING_LEAST)
+        WORK(work_of_moving(&data), -1, bytes, data_pack(&data, offset, post, bytes));
+    else
+        WORK(work_of_moving(&data), -1, bytes,
+             post_stores_fill(&stage->arena->stores, post, data, offset, bytes));
 }
 
 ALWAYS_INLINE void post_take(const char *post, struct data data, int64_t offset, int64_t bytes)
 {
     arena_effort.bytes_copied += bytes;
-    WORK(work_of_moving(&data), -1, bytes, data_unpack(&data, offset, post, bytes));
+    if (data.type || bytes < STREAMING_LEAST)
+        WORK(work_of_moving(&data), -1, bytes, data_unpack(&data, offset, post, bytes));
+    else
+        WORK(WORK_COPYING, -1, bytes,
+             copy_from_afar(address_add(data.base, offset), post, (size_t)bytes));
 }
 
 /* The bytes of a block of `total` that lie in the piece from `offset`, of at most `piece`. */
@@ -187,7 +197,7 @@ void node_combine(struct schedule *schedule, const struct circle *circle, struct
 int node_combine_at_once(struct node *node, int root, struct reducer reducer, const void *input,
                          void *output, int64_t bytes);
 
-/* Runs a gather, scatter, allgather, all-to-all or reduce-scatter of a whole communicator on its
+/* Runs a gather, scatter, allgather, all-to-all or reduce-scatter of a whole communicator in its
  * arena. Returns false, having done nothing, if messages are to do it. */
 bool node_exchange(struct schedule *schedule, const struct team *team,
                    const struct collective *call);
