@@ -21,6 +21,7 @@
 #include <unistd.h>
 
 #define PARENT_VARIABLE "WEIR_PARENT" /* the family in hexadecimal, a colon and the port's name */
+#define UNIVERSE_VARIABLE "WEIR_UNIVERSE_SIZE"
 
 /* The mpiexec of a job that this process has spawned. */
 struct spawned_job {
@@ -200,16 +201,18 @@ static bool command_line_write(const struct spawned_program *programs, int count
 }
 
 /* The port's name goes in the environment, which unlike a command line others cannot read. */
-static struct word_list environment_write(const char *port_name)
+static struct word_list environment_write(const char *port_name, int ranks)
 {
     struct word_list environment = {0};
     for (char **entry = environ; entry && *entry; entry++)
-        if (strncmp(*entry, PARENT_VARIABLE "=", sizeof PARENT_VARIABLE) != 0)
+        if (strncmp(*entry, PARENT_VARIABLE "=", sizeof PARENT_VARIABLE) != 0 &&
+            strncmp(*entry, UNIVERSE_VARIABLE "=", sizeof UNIVERSE_VARIABLE) != 0)
             word_add(&environment, *entry);
     word_take(&environment,
               text_printf(PARENT_VARIABLE "=%" PRIx64 ":%s", names_family(), port_name));
-    if (!getenv("WEIR_UNIVERSE_SIZE"))
-        word_take(&environment, text_printf("WEIR_UNIVERSE_SIZE=%d", boot_universe_size()));
+    /* With more processes than slots, the universe still holds all that are known to run. */
+    int64_t universe = MAX(boot_universe_size(), job.size + children_ranks + ranks);
+    word_take(&environment, text_printf(UNIVERSE_VARIABLE "=%" PRId64, universe));
     return environment;
 }
 
@@ -260,7 +263,7 @@ static int check_mpiexec(void *argument)
 static int start_and_admit(char **arguments, struct port *port, const char *port_name,
                            struct spawned_job job_to_be, struct port_stream *stream)
 {
-    struct word_list environment = environment_write(port_name);
+    struct word_list environment = environment_write(port_name, job_to_be.ranks);
     int failure = start_mpiexec(arguments, environment.words, &job_to_be.pid);
     words_free(&environment);
     if (failure)

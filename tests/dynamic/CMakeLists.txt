@@ -13,3 +13,5 @@ foreach(name spawn second_hand rounds)
 endforeach()
 weir_mpi_program(party)
 weir_script_test(separate_jobs separate_jobs.py ENV ${private} TIMEOUT 120)
+weir_script_test(across_hosts ../support/ssh_hosts.sh
+  ARGS 2 ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/across_hosts.py TIMEOUT 120)

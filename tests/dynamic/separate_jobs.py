@@ -43,10 +43,10 @@ class Meetings(JobTest):
                 self.assertEqual(self.lines(job), ["worked", "worked"])
 
     def test_the_universe_counts_slots_or_cpus(self):
-        cpus = str(len(os.sched_getaffinity(0)))
-        for launcher, size in [([], cpus), ([MPIEXEC, "-H", "localhost:5", "-n", 1], "5")]:
+        cpus = len(os.sched_getaffinity(0))
+        for launcher, size in [([], cpus), ([MPIEXEC, "-H", "localhost:5", "-n", 1], 5)]:
             job = self.start(launcher, "spawn universe -- universe").finish()
-            self.assertEqual(self.lines(job), [size] * 3)
+            self.assertEqual(self.lines(job), sorted(map(str, [size] + [max(size, 3)] * 2)))
 
     def test_clients_come_and_go(self):
         visit = "connect work disconnect "
