@@ -90,6 +90,12 @@ int process_of_id(struct process_id id)
     return (int)id.rank + (id.job == OTHER_JOB ? JOB_RANKS : 0);
 }
 
+bool process_is_connected(int process)
+{
+    (void)process;
+    return true;
+}
+
 const char *process_name(int process)
 {
     (void)process;
