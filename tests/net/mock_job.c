@@ -102,9 +102,9 @@ const char *process_name(int process)
     return "a mock rank";
 }
 
-size_t process_lookup(int rank, const char *key, void *value, size_t room)
+size_t process_address(int rank, void *value, size_t room)
 {
-    (void)rank, (void)key, (void)room;
+    (void)rank, (void)room;
     return network_address_pack(&mock.listeners, &(struct fabric_address){0}, value);
 }
 

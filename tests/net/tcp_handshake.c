@@ -263,6 +263,7 @@ static void another_job_is_reached_under_its_own_secret(void **state)
     int namesake = JOB_RANKS + OWN_RANK, descriptor = connect_as(namesake);
     commit_number(namesake, 7);
     expect_number(descriptor, 7);
+    put(descriptor, FAREWELL, FAREWELL_BYTES);
     close(descriptor);
     struct greeting hello = hello_from(JOB_RANKS + 1);
     hello.proof = greeting_proof(JOB_RANKS + 1, &hello);
