@@ -21,7 +21,8 @@ static bool is_connected(void)
 
 void connections_start(void)
 {
-    static struct progress_source source = {.name = "another job", .is_busy = is_connected};
+    static struct progress_source source = {
+        .name = "another job", .is_busy = is_connected, .is_peers = true};
     source_register(&source);
     frame_register(FRAME_HELLO, 1, on_hello);
 }

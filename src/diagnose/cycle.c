@@ -1,18 +1,23 @@
 #include "diagnose/cycle.h"
 
 #include "base/clock.h"
+#include "base/settings.h"
 #include "diagnose/explain.h"
+#include "diagnose/outputs.h"
 #include "diagnose/stuck.h"
 #include "diagnose/wire.h"
 #include "p2p/p2p.h"
 #include "process/process.h"
 
+#include <errno.h>
 #include <string.h>
 
 /* Long enough for a deadlock of the whole job to be reported first. Later tokens come at growing
  * intervals. */
 #define FIRST_TOKEN_AFTER (1200 * MILLISECOND)
 #define SURVEY_TIME SECOND
+/* One job's end takes the connected ones with it, so they get this long to report too. */
+#define END_AFTER SECOND
 
 /* The first lap finds the cycle. Matching takes up to two round trips, which the others outlast. */
 enum { MEMBERS_MOST = 256, LAPS = 7 };
@@ -35,7 +40,8 @@ static struct {
     int64_t since, next_token_at;
     int members; /* of the cycle that is being reported, or 0 */
     struct process_id cycle[MEMBERS_MOST];
-    bool deferred; /* to the report of the whole job, once for each wait */
+    bool deferred;  /* to the report of the whole job, once for each wait */
+    int64_t end_at; /* 0 unless the job is to be ended */
     struct survey survey;
 } watch;
 
@@ -57,7 +63,7 @@ static bool is_stuck_on_peer(struct blocker *blocker)
     return blocker->peer >= 0 && !blocker->one_of_several &&
            (blocker->cause == CAUSE_LATE_SENDER || blocker->cause == CAUSE_LATE_RECEIVER ||
             in_collective) &&
-           rank_is_stuck();
+           rank_is_stuck(false);
 }
 
 static void note_background(const struct blocker *blocker, void *found)
@@ -91,9 +97,27 @@ static void token_extend(struct cycle_token *token, const struct blocker *blocke
     token_send(token, blocker->peer);
 }
 
+static bool spans_jobs(void)
+{
+    for (int i = 0; i < watch.members; i++)
+        if (watch.cycle[i].job != boot_job_id())
+            return true;
+    return false;
+}
+
+static void end_job(void)
+{
+    boot_abort(1);
+}
+
 static void write_report(FILE *out, struct survey *survey)
 {
-    fputs("weir: deadlock among some ranks, which can never go on; the job is left running\n", out);
+    if (spans_jobs())
+        fprintf(out, "weir: deadlock across connected jobs; these are the ranks of %s%s\n",
+                program_invocation_short_name, watch.end_at ? "" : ", which is left running");
+    else
+        fputs("weir: deadlock among some ranks, which can never go on; the job is left running\n",
+              out);
     explain_states(out, survey);
     explain_members(out, watch.cycle, watch.members);
     explain_buffering(out, survey);
@@ -104,7 +128,10 @@ static void report_cycle(struct gather *gather)
 {
     (void)gather;
     survey_end(&watch.survey);
-    if (!watch.deferred && !watch.survey.running && !watch.survey.silent.count) {
+    bool all_blocked = !watch.survey.running && !watch.survey.silent.count;
+    if (all_blocked && spans_jobs() && settings.deadlock == DEADLOCK_ABORT)
+        watch.end_at = clock_now() + END_AFTER;
+    if (all_blocked && !watch.deferred && !spans_jobs()) {
         watch.deferred = true;
         watch.reported_wait = 0;
     } else if (!state_deadlock_reported()) {
@@ -114,15 +141,10 @@ static void report_cycle(struct gather *gather)
     watch.members = 0;
 }
 
-static bool id_is_below(struct process_id a, struct process_id b)
-{
-    return a.job != b.job ? a.job < b.job : a.rank < b.rank;
-}
-
 static void report_if_lowest(const struct cycle_token *token)
 {
     for (int i = 0; i < token->count; i++)
-        if (id_is_below(token->members[i].id, token->members[token->at].id))
+        if (token->members[i].id.job == boot_job_id() && token->members[i].id.rank < job.rank)
             return;
     if (watch.members || watch.reported_wait == wait_serial())
         return;
@@ -171,6 +193,10 @@ void cycle_look(void)
 {
     int64_t now = clock_now();
     struct blocker blocker;
+    if (watch.end_at && now >= watch.end_at) {
+        watch.end_at = 0;
+        outputs_save(ENDING_DEADLOCKED, end_job);
+    }
     if (watch.members && survey_is_over(&watch.survey, SURVEY_TIME))
         report_cycle(NULL);
     if (watch.wait != wait_serial()) {

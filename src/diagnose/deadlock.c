@@ -32,7 +32,7 @@ struct flush_frame {
 
 static struct {
     struct wave_frame frame;
-    struct tree tree;
+    struct rank_tree tree;
     int parent; /* -1 in the leader */
     bool open, spread, flush_sent, sampled;
     uint64_t sampled_activity;
@@ -93,7 +93,7 @@ static void on_flush(struct endpoint *from, const void *frame, size_t bytes)
         frame_send(from, &answer, sizeof answer, NULL, 0);
 }
 
-static void ask_branch(struct tree *tree, struct tree_branch branch)
+static void ask_branch(struct rank_tree *tree, struct tree_branch branch)
 {
     (void)tree;
     struct wave_frame frame = wave.frame;
@@ -122,7 +122,7 @@ static void wave_open(const struct wave_frame *frame, int parent)
 {
     wave.frame = *frame;
     wave.frame.sum = (struct wave_sum){0};
-    wave.tree = (struct tree){.ask = ask_branch};
+    wave.tree = (struct rank_tree){.ask = ask_branch};
     wave.parent = parent;
     wave.open = true;
     wave.spread = wave.flush_sent = wave.sampled = false;
@@ -214,7 +214,7 @@ void deadlock_look(void)
                                        .end = job.size,
                                        .number = wave.frame.number + 1},
                   -1);
-    if (!wave.open || wave.sampled || !rank_is_stuck())
+    if (!wave.open || wave.sampled || !rank_is_stuck(true))
         return;
     wave_spread();
     wave_flush();

@@ -10,7 +10,7 @@ void explain_states(FILE *out, const struct survey *survey);
 /* A cycle of ranks that wait for one another, if there is one. */
 void explain_cycle(FILE *out, const struct survey *survey);
 
-/* The same for a cycle that is known. */
+/* The same for a cycle that is known. This one needs the lock, to name other jobs. */
 void explain_members(FILE *out, const struct process_id *members, int count);
 
 /* The settings that would have let the stuck standard sends through, if there are any. */

@@ -2,6 +2,7 @@
 #include "base/settings.h"
 #include "base/table.h"
 #include "diagnose/explain.h"
+#include "process/jobs.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -44,8 +45,9 @@ static void write_member(FILE *out, struct process_id member, int position, int 
         return;
     fprintf(out, "%s%s%" PRId64, position == length - 1 && position > CYCLE_SHOWN ? " -> ..." : "",
             position ? " -> " : "The cycle: rank ", member.rank);
+    int process = process_of_id(member);
     if (member.job != boot_job_id())
-        fprintf(out, " of job %016" PRIx64, member.job);
+        fprintf(out, " of %.40s", process < 0 ? "another job" : job_contact_of(process)->program);
     if (position == length)
         fprintf(out, " (%s).\n", length > 1 ? "each waits for the next" : "it waits for itself");
 }

@@ -38,7 +38,7 @@ struct answer_inbox {
 /* One rank's part in one gather. */
 struct gather_relay {
     struct link link;
-    struct tree tree;
+    struct rank_tree tree;
     struct answer_inbox inboxes[TREE_FAN_OUT];
     struct question_frame question;
     uint32_t serial;
@@ -72,7 +72,7 @@ static void ask(const struct gather_relay *relay, int process, int end)
     frame_send(endpoint_of(process), &frame, sizeof frame, NULL, 0);
 }
 
-static void ask_branch(struct tree *tree, struct tree_branch branch)
+static void ask_branch(struct rank_tree *tree, struct tree_branch branch)
 {
     struct gather_relay *relay = CONTAINER_OF(tree, struct gather_relay, tree);
     ask(relay, branch.head, branch.end);

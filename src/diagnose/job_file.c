@@ -8,18 +8,29 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 static const char closing[] = "\n]}\n";
 enum { CLOSING_BYTES = sizeof closing - 1, IDENTITY_LIMIT = 160 };
 
+uint64_t job_file_ancestor(void)
+{
+    static bool known;
+    static uint64_t ancestor;
+    const char *parent = known || !boot_is_mpiexecs_own() ? NULL : getenv("WEIR_PARENT");
+    known = true;
+    return parent ? (ancestor = strtoull(parent, NULL, 16)) : ancestor;
+}
+
 /* How the file starts, which tells this job's from an older one's. */
 static size_t identity_of(const struct job_file *file, char text[IDENTITY_LIMIT])
 {
     return (size_t)snprintf(text, IDENTITY_LIMIT,
                             "%s{\"format\":\"%s\",\"version\":%d,\"job\":\"%016" PRIx64 "\"",
-                            file->before, file->format, file->version, boot_job_id());
+                            file->before, file->format, file->version,
+                            job_file_ancestor() ? job_file_ancestor() : boot_job_id());
 }
 
 static void write_opening(const struct job_file *file, FILE *out)
@@ -53,7 +64,8 @@ static const char *job_file_write(const struct job_file *file, const char *eleme
     FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "r+");
     if (!stream)
         return strerror(errno);
-    /* Only ranks that end apart contend, so a file system without locks is no reason to stop. */
+    /* Only ranks and jobs that end apart contend, so a file system without locks is no reason to
+     * stop. */
     TEMP_FAILURE_RETRY(fcntl(descriptor, F_OFD_SETLKW, &(struct flock){.l_type = F_WRLCK}));
     if (!elements || !seek_past_elements(file, stream)) {
         if (ftruncate(descriptor, 0) != 0) {

@@ -4,7 +4,7 @@
  * them, and ranks that end apart need no one to merge their parts. */
 #pragma once
 
-#include <stddef.h>
+#include "base/base.h"
 
 struct job_file {
     const char *setting, *path;
@@ -13,6 +13,9 @@ struct job_file {
     const char *before,
         *after; /* the text around the object that describes the job, which is left open */
 };
+
+/* The id of the job that this one descends from by spawning, or 0. Its file is shared. */
+uint64_t job_file_ancestor(void);
 
 /* Empties the file. Ends the job if it cannot be written. */
 void job_file_begin(const struct job_file *file);

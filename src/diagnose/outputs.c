@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/settings.h"
+#include "base/settings_text.h"
 #include "boot/boot.h"
 #include "coll/coll.h"
 #include "diagnose/clocks.h"
@@ -12,6 +13,7 @@
 #include "observe/ticks.h"
 #include "observe/trace.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -128,18 +130,22 @@ void outputs_add_own_parts(enum ending ending)
     }
 }
 
+/* A spawned job adds to the report that its ancestor has begun. */
 static void begin_files(void)
 {
     report_part_forget_symbols();
-    for (size_t i = 0; i < COUNT_OF(outputs) && job.rank == 0; i++)
-        if (outputs[i]->file.path)
-            job_file_begin(&outputs[i]->file);
+    if (job.rank == 0 && report.file.path && !job_file_ancestor())
+        job_file_begin(&report.file);
+    if (job.rank == 0 && trace.file.path)
+        job_file_begin(&trace.file);
 }
 
 void outputs_start(void)
 {
     report.file.path = settings.report;
-    trace.file.path = settings.trace;
+    trace.file.path = settings.trace && job_file_ancestor()
+                          ? text_printf("%s.%016" PRIx64, settings.trace, boot_job_id())
+                          : settings.trace;
     if (settings.report && settings.trace && strcmp(settings.report, settings.trace) == 0)
         fatal("WEIR_REPORT and WEIR_TRACE are both '%s', but need a file each", settings.trace);
     gather_register(QUESTION_REPORT, write_report);
@@ -174,10 +180,14 @@ void outputs_finish(void)
     outputs_record(false);
     if (trace.file.path)
         clocks_align();
-    /* Replace any last words that turned out not to be the last. */
-    begin_files();
-    report.given = trace.given = false;
-    coll_barrier(comm_job);
+    /* Replace any last words that turned out not to be the last, unless the file is another's. */
+    int64_t given = (report.given && report.file.path) || (trace.given && trace.file.path);
+    coll_allreduce_int64(&given, 1, MPI_MAX, comm_job);
+    if (given && !job_file_ancestor()) {
+        begin_files();
+        report.given = trace.given = false;
+        coll_barrier(comm_job);
+    }
     if (job.rank == 0) {
         outputs_save(ENDING_FINALIZED, NULL);
         engine_wait(&(struct wait){.done = all_saved, .blocker = saving_blocker});

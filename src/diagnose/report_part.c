@@ -3,11 +3,15 @@
 
 #include "base/settings_text.h"
 #include "base/table.h"
+#include "boot/boot.h"
 #include "observe/account.h"
 #include "observe/hash.h"
+#include "observe/json.h"
 #include "observe/path.h"
 #include "observe/site.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,6 +22,12 @@ void report_part_write(FILE *out, const char *ending)
     paths_write_sites(out);
     fputc('\n', out);
     account_write(out, ending);
+    if (!job_file_ancestor())
+        return;
+    fprintf(out, ",\n \"spawned\":{\"job\":\"%016" PRIx64 "\",\"size\":%d", boot_job_id(),
+            job.size);
+    json_write_text(out, ",\"program\":", program_invocation_short_name);
+    fputc('}', out);
 }
 
 void report_part_add(const struct job_file *file, const char *part, size_t bytes)

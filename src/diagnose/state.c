@@ -88,7 +88,7 @@ static int describe_blocker(struct shared_state *state, struct wait *wait)
     if (!state->on_world)
         describe_communicator(&state->communicator, blocker->context);
     if (blocker->cause == CAUSE_PROGRAM) {
-        const struct progress_source *source = wait ? source_busy() : NULL;
+        const struct progress_source *source = wait ? source_busy(false) : NULL;
         snprintf(state->source, sizeof state->source, "%s", source ? source->name : "");
     } else if (blocker->cause != CAUSE_STRAGGLER) {
         state->sending = blocker->sending;

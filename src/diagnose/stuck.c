@@ -110,14 +110,14 @@ void stuck_start(void)
         source_register(&sources[i]);
 }
 
-bool rank_is_stuck(void)
+bool rank_is_stuck(bool other_jobs_count)
 {
     LIST_EACH (link, &engine.waits) {
         struct wait *wait = CONTAINER_OF(link, struct wait, link);
         if (wait_is_over(wait))
             return false;
     }
-    return !list_empty(&engine.waits) && !source_busy();
+    return !list_empty(&engine.waits) && !source_busy(other_jobs_count);
 }
 
 uint64_t rank_activity(void)

@@ -7,8 +7,9 @@
 void stuck_start(void);
 
 /* Whether every thread that may call MPI is blocked in it and no source of progress is busy, so
- * that only another rank can move this one. */
-bool rank_is_stuck(void);
+ * that only another rank can move this one. A connected job is such a source if `other_jobs_count`.
+ */
+bool rank_is_stuck(bool other_jobs_count);
 
 /* Changes whenever this rank does anything but diagnosis. */
 uint64_t rank_activity(void);

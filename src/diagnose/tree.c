@@ -8,7 +8,7 @@ bool tree_rank_is_gone(int rank)
     return endpoint && endpoint_ended(endpoint);
 }
 
-static void branch_ask(struct tree *tree, struct tree_branch *branch)
+static void branch_ask(struct rank_tree *tree, struct tree_branch *branch)
 {
     while (branch->head < branch->end && endpoint_ended(endpoint_of(branch->head)))
         branch->head++;
@@ -16,7 +16,7 @@ static void branch_ask(struct tree *tree, struct tree_branch *branch)
         tree->ask(tree, *branch);
 }
 
-void tree_spread(struct tree *tree, int first, int end)
+void tree_spread(struct rank_tree *tree, int first, int end)
 {
     int64_t count = end - first;
     for (int i = 0; i < TREE_FAN_OUT; i++)
@@ -26,7 +26,7 @@ void tree_spread(struct tree *tree, int first, int end)
         branch_ask(tree, &tree->branches[i]);
 }
 
-struct tree_branch *tree_branch_of(struct tree *tree, int process)
+struct tree_branch *tree_branch_of(struct rank_tree *tree, int process)
 {
     for (int i = 0; i < TREE_FAN_OUT; i++)
         if (tree->branches[i].head == process && process < tree->branches[i].end)
@@ -34,7 +34,7 @@ struct tree_branch *tree_branch_of(struct tree *tree, int process)
     return NULL;
 }
 
-bool tree_pass_over(struct tree *tree, int process)
+bool tree_pass_over(struct rank_tree *tree, int process)
 {
     struct tree_branch *branch = tree_branch_of(tree, process);
     if (branch)
@@ -42,7 +42,7 @@ bool tree_pass_over(struct tree *tree, int process)
     return branch;
 }
 
-bool tree_answered(const struct tree *tree)
+bool tree_answered(const struct rank_tree *tree)
 {
     for (int i = 0; i < TREE_FAN_OUT; i++)
         if (tree->branches[i].head < tree->branches[i].end)

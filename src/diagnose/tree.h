@@ -13,8 +13,8 @@ struct tree_branch {
     int head, end;
 };
 
-struct tree {
-    void (*ask)(struct tree *tree, struct tree_branch branch);
+struct rank_tree {
+    void (*ask)(struct rank_tree *tree, struct tree_branch branch);
     struct tree_branch branches[TREE_FAN_OUT];
 };
 
@@ -22,12 +22,12 @@ struct tree {
 bool tree_rank_is_gone(int rank);
 
 /* Cuts up the range, and asks each branch. */
-void tree_spread(struct tree *tree, int first, int end);
+void tree_spread(struct rank_tree *tree, int first, int end);
 
 /* The branch that this process has yet to answer for, or NULL. */
-struct tree_branch *tree_branch_of(struct tree *tree, int process);
+struct tree_branch *tree_branch_of(struct rank_tree *tree, int process);
 
 /* A process has exited. Returns whether it was the head of a branch. */
-bool tree_pass_over(struct tree *tree, int process);
+bool tree_pass_over(struct rank_tree *tree, int process);
 
-bool tree_answered(const struct tree *tree);
+bool tree_answered(const struct rank_tree *tree);

@@ -28,11 +28,12 @@ void progress_note(void)
     engine.activity++;
 }
 
-const struct progress_source *source_busy(void)
+const struct progress_source *source_busy(bool peers_count)
 {
     LIST_EACH (link, &sources) {
         const struct progress_source *source = CONTAINER_OF(link, struct progress_source, link);
-        if (source->operations || (source->is_busy && source->is_busy()))
+        if ((peers_count || !source->is_peers) &&
+            (source->operations || (source->is_busy && source->is_busy())))
             return source;
     }
     return NULL;

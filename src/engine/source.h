@@ -12,6 +12,7 @@ struct progress_source {
     const char *name; /* completes "waits for ...", as "file access" does */
     /* Optional, for a source that is cheaper to inspect than to count. It is seldom called. */
     bool (*is_busy)(void);
+    bool is_peers; /* it stands for processes outside the job, which act only by their frames */
     /* Set by the functions below. */
     int64_t operations;
     bool listed;
@@ -30,4 +31,4 @@ void source_end(struct progress_source *source);
 void progress_note(void);
 
 /* A source that is busy now, or NULL. */
-const struct progress_source *source_busy(void);
+const struct progress_source *source_busy(bool peers_count);

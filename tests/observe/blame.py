@@ -11,7 +11,7 @@ import re
 import sys
 from functools import partial
 
-from jobs import SCRATCH, job_command, run, run_tests, weir
+from jobs import SCRATCH, excuse_if_busy, job_command, run, run_tests, weir
 
 SHAPES = ["halo", "pipeline", "master_and_workers", "collectives", "fences"]
 MANNERS = ["blocking", "spinning", "napping"]
@@ -38,9 +38,12 @@ class Program:
             f"{self.delay} ms in rank {self.rank}"
         )
 
+    def path(self, delay):
+        return SCRATCH / f"{self.seed}-{delay}.json"
+
     def run(self, delay):
         """The report's path, the run's seconds and the line that follows the delay."""
-        path = SCRATCH / f"{self.seed}-{delay}.json"
+        path = self.path(delay)
         command = job_command("one_delay", self.shape, self.ranks, "--report", path)
         result = run(*command, self.manner, self.rank, self.place, delay, self.variety)
         assert result.returncode == 0, result
@@ -58,11 +61,9 @@ class Program:
 
 def names_the_delay(seed):
     program = Program(seed, most_ranks=8, delays=(200, 300))
-    # On a loaded machine the ranks may truly lack cores for longer than the delay.
-    for _ in range(3):
-        right, finding, _ = program.first_finding()
-        if right or "a core" not in finding:
-            break
+    right, finding, _ = program.first_finding()
+    if not right and "a core" in finding:
+        excuse_if_busy(json.loads(program.path(program.delay).read_text())["ranks"])
     assert right, f"{program}: {finding}"
 
 

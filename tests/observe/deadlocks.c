@@ -204,6 +204,12 @@ static void unnamed_communicators(void)
     MPI_Barrier(comms[rank]);           /* unnamed_communicators */
 }
 
+static void parent_and_child(void)
+{
+    MPI_Comm other = scenario_spawn("parent_and_child", 1);
+    MPI_Recv(in, 1, MPI_CHAR, 0, 0, other, IGNORE); /* parent_and_child */
+}
+
 /* Each rank has its own state. */
 static void many_states(void)
 {
@@ -300,6 +306,7 @@ int main(int argc, char **argv)
                                                 {SCENARIO(unnamed_communicators), 0},
                                                 {SCENARIO(many_states), 0},
                                                 {SCENARIO(some_ranks), 0},
+                                                {SCENARIO(parent_and_child), 0},
                                                 {0}};
     if (argc > 1 && strcmp(argv[1], "after_others_left") == 0)
         return after_others_left();

@@ -171,6 +171,17 @@ def test_ranks_that_have_left():
         deadlock("after_others_left", 11, *phrases, flags=("-x", f"KEPT={kept}"))
 
 
+def test_across_jobs():
+    result = job("deadlocks", "parent_and_child", 2)
+    assert result.returncode == 1, result
+    expect(
+        result.stderr,
+        "weir: deadlock across connected jobs",
+        "MPI_Recv from a rank of another job, tag 0",
+        "The cycle: rank 0 -> 0 of deadlocks -> 0",
+    )
+
+
 def errors_until(last_phrase, scenario, name, *flags):
     """Lets the job go on once it has printed the phrase. Returns all that it said, and its status."""
     command = job_command("deadlocks", scenario, 4, "-x", f"GO_ON={SCRATCH / name}", *flags)

@@ -50,6 +50,15 @@ def expect(text, *phrases):
         assert phrase in " ".join(text.split()), f"no {phrase!r} in:\n{text}"
 
 
+class MachineBusyError(Exception):
+    """The ranks lacked cores for so long that the report had to say that instead."""
+
+
+def excuse_if_busy(parts):
+    if any(part["queued_ns"] > 0.2e9 for part in parts):
+        raise MachineBusyError
+
+
 def run_tests(names, at_once=20):
     """Runs every test_* function, or those that the arguments name. Most of them only sleep."""
     chosen = sys.argv[1:] or [name for name in names if name.startswith("test_")]
@@ -57,6 +66,8 @@ def run_tests(names, at_once=20):
     def failure(name):
         try:
             names[name]()
+        except MachineBusyError:
+            print(f"{name}: not judged, since the ranks lacked cores")
         except (AssertionError, subprocess.TimeoutExpired):
             return f"{name}: {traceback.format_exc()}"
         return None

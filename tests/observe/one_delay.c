@@ -6,6 +6,8 @@
 #include "scenario.h"
 
 enum { STEPS = 5, USUAL_WORK = 1, MOST_RANKS = 64 };
+/* After this many collectives, those within a host go through shared memory. */
+enum { WARM_UP = 20 };
 enum manner { BLOCKING, SPINNING, NAPPING };
 
 static enum manner manner;
@@ -141,6 +143,8 @@ int main(int argc, char **argv)
     delay = numbers[3];
     seed = numbers[4];
     bytes = (int[]){8, 4096, 100000}[seed / 3 % 3];
+    for (int i = 0; i < (seed % 2 ? WARM_UP : 0); i++)
+        MPI_Barrier(WORLD);
     if (shape->run == fences)
         MPI_Win_allocate(8, 1, MPI_INFO_NULL, WORLD, &(void *){NULL}, &window);
     for (int step = 0; step < STEPS; step++)

@@ -228,6 +228,14 @@ static void few_descriptors(void)
     CHECK(next > 0 && setrlimit(RLIMIT_NOFILE, &(struct rlimit){next + 32, next + 32}) == 0);
 }
 
+static void slow_child(void)
+{
+    MPI_Comm other = scenario_spawn("slow_child", 3);
+    pause_for(rank == 2 ? DELAY : 0);
+    MPI_Barrier(WORLD); /* slow_child */
+    MPI_Comm_disconnect(&other);
+}
+
 static void healthy(void)
 {
     MPI_Request requests[2];
@@ -334,6 +342,7 @@ int main(int argc, char **argv)
                                                 {SCENARIO(aborts), 0},
                                                 {SCENARIO(dies), 0},
                                                 {SCENARIO(all_abort), 0},
+                                                {SCENARIO(slow_child), 0},
                                                 {SCENARIO(polled_sender), 0},
                                                 {SCENARIO(computes_between_polls), 0},
                                                 {SCENARIO(late_to_finalize), 0},

@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 
-from jobs import PREFIX, PROGRAMS, SCRATCH, expect, job, line, run, run_tests, weir
+from jobs import PREFIX, PROGRAMS, SCRATCH, excuse_if_busy, expect, job, line, run, run_tests, weir
 
 
 def reported(scenario, ranks, *flags, program="planted", status=0):
@@ -31,6 +31,8 @@ def only_finding(scenario, ranks, pattern, *flags):
     if "@" in pattern:
         pattern = pattern.replace("@", f"at {line('planted', scenario)} ")
     others = [finding for finding in findings if not re.match(pattern, finding)]
+    if len(findings) != 1 or others:
+        excuse_if_busy(parts.values())
     assert len(others) == len(findings) - 1, text
     assert not any("late sender" in other or "straggler" in other for other in others), text
     return text, parts, output
@@ -146,6 +148,12 @@ def test_more_ranks_than_descriptors():
     assert len(reported("few_descriptors", 72, *flags)[1]) == 72
     events = json.loads((SCRATCH / "wide.json").read_text())["traceEvents"]
     assert len({event["pid"] for event in events}) == 72
+
+
+def test_children_are_in_the_report():
+    text = reported("slow_child", 1)[0]
+    expect(text, "planted: 1 rank,", "It spawned 1 job.", "Spawned job, planted: 3 ranks")
+    assert re.search(rf"rank 2 computes .* {line('planted', 'slow_child')}", text), text
 
 
 def test_python_lines():

@@ -4,6 +4,7 @@
 
 #include "check.h"
 
+#include <errno.h>
 #include <string.h>
 #include <time.h>
 
@@ -24,6 +25,17 @@ struct scenario {
 static inline void pause_for(int milliseconds)
 {
     nanosleep(&(struct timespec){milliseconds / 1000, milliseconds % 1000 * 1000000L}, NULL);
+}
+
+/* In the first job, starts another of this program. Returns the communicator between the two. */
+static inline MPI_Comm scenario_spawn(char *scenario, int size)
+{
+    MPI_Comm other;
+    MPI_Comm_get_parent(&other);
+    if (other == MPI_COMM_NULL)
+        MPI_Comm_spawn(program_invocation_name, (char *[]){scenario, NULL}, size, MPI_INFO_NULL, 0,
+                       WORLD, &other, MPI_ERRCODES_IGNORE);
+    return other;
 }
 
 /* `scenarios` ends with an empty one. */

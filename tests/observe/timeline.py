@@ -30,8 +30,10 @@ def encloses(outer, inner):
 
 
 def check_arrows(events, slack=500):
-    starts = {event["id"]: event for event in phase(events, "s")}
-    ends = {event["id"]: event for event in phase(events, "f")}
+    closing = [event for event in events if event["name"] == "MPI_Finalize"]
+    own = [e for e in phase(events, "s") if not any(encloses(call, e) for call in closing)]
+    starts = {event["id"]: event for event in own}
+    ends = {event["id"]: event for event in phase(events, "f") if event["id"] in starts}
     assert len(starts) == 41 and starts.keys() == ends.keys(), (len(starts), len(ends))
     slices = phase(events, "X")
     for key, start in starts.items():

@@ -74,6 +74,14 @@ static void print_report(const struct report *report, const struct report *other
         report_cause_tables(report, &writer);
         report_tables(report, &writer);
     }
+    size_t shown = other ? 0 : MIN(report->spawned_count, row_limit);
+    for (size_t i = 0; i < shown; i++) {
+        print_findings(&report->spawned[i], "\nSpawned job, ", out);
+        if (row_limit == SIZE_MAX) {
+            report_cause_tables(&report->spawned[i], &writer);
+            report_tables(&report->spawned[i], &writer);
+        }
+    }
 }
 
 static int region_argument(const char *text)

@@ -103,6 +103,8 @@ struct report {
     double critical_path; /* 0 if it is not known */
     struct report_region *regions;
     size_t region_count;
+    struct report *spawned; /* the jobs that this one or its descendants spawned */
+    size_t spawned_count;
     bool partial; /* some region is left out of all but `regions` */
 };
 

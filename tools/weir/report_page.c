@@ -382,6 +382,8 @@ void report_write_page(const struct report *report, const struct report *other, 
         write_findings(other, "<p>B, ", out);
         report_comparison(report, other, &writer);
     } else {
+        for (size_t i = 0; i < MIN(report->spawned_count, row_limit); i++)
+            write_findings(&report->spawned[i], "<p>Spawned job, ", out);
         fputs("<div class=\"pair\">\n", out);
         write_delays(report, out);
         write_traffic(report, out);

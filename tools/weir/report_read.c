@@ -273,16 +273,15 @@ static void check_format(const char *path, const json_t *document)
               (long long)version, FORMAT_VERSION);
 }
 
-void report_read(const char *path, const int *region, struct report *report)
+/* `about` has the job's program and size. */
+static void read_job(const json_t *document, const json_t *about, const json_t *parts,
+                     const int *region, struct report *report)
 {
-    const json_t *document = document_load(path);
-    check_format(path, document);
-    *report = (struct report){.program = text_at(document, "program"),
+    *report = (struct report){.program = text_at(about, "program"),
                               .version = (int)count_at(document, "version"),
-                              .size = (int)integer_at(document, "size", 1, RANK_LIMIT),
+                              .size = (int)integer_at(about, "size", 1, RANK_LIMIT),
                               .eager_limit = count_at(document, "eager_limit")};
     report->ranks = memory_zeroed((size_t)report->size, sizeof *report->ranks);
-    const json_t *parts = array_at(document, "ranks");
     struct report_reader reader = {.report = report,
                                    .places = places_begin(report, parts),
                                    .region = region,
@@ -292,11 +291,6 @@ void report_read(const char *path, const int *region, struct report *report)
     for (size_t i = 0; i < json_array_size(parts); i++)
         read_rank(&reader, json_array_get(parts, i));
     places_end(reader.places);
-    if (!report->ranks_present)
-        fatal("'%s' has no rank's part: the job is still running, or was killed outright", path);
-    if (region && !report->share_count)
-        fatal("'%s' has no region %d: the program made no call after MPI_Pcontrol(%d)", path,
-              *region, *region);
     if (report->version > 1)
         read_causes(&reader, parts);
     if (report->share_count)
@@ -310,4 +304,42 @@ void report_read(const char *path, const int *region, struct report *report)
     }
     free(reader.site_places);
     json_decref(reader.region_numbers);
+}
+
+void report_read(const char *path, const int *region, struct report *report)
+{
+    const json_t *document = document_load(path);
+    check_format(path, document);
+    const json_t *all = array_at(document, "ranks");
+    json_t *own = json_array(), *by_job = json_object();
+    for (size_t i = 0; i < json_array_size(all); i++) {
+        json_t *part = json_array_get(all, i), *spawned = json_object_get(part, "spawned");
+        const char *id = spawned ? text_at(spawned, "job") : NULL;
+        if (id && !json_object_get(by_job, id))
+            json_object_set_new(by_job, id, json_array());
+        json_array_append(id ? json_object_get(by_job, id) : own, part);
+    }
+    struct report *jobs = memory_zeroed(json_object_size(by_job) + 1, sizeof *jobs);
+    size_t count = 0;
+    int64_t ranks = 0;
+    if (json_array_size(own) || !json_object_size(by_job))
+        read_job(document, document, own, region, &jobs[count++]);
+    for (void *at = json_object_iter(by_job); at; at = json_object_iter_next(by_job, at)) {
+        const json_t *parts = json_object_iter_value(at);
+        read_job(document, json_object_get(json_array_get(parts, 0), "spawned"), parts, region,
+                 &jobs[count]);
+        if ((ranks += jobs[count++].size) > RANK_LIMIT)
+            damaged("size", "at most 1048576 for all spawned jobs together");
+    }
+    json_decref(by_job);
+    json_decref(own);
+    *report = jobs[0];
+    report->spawned = memory_copy_of(jobs + 1, (count - 1) * sizeof *jobs);
+    report->spawned_count = count - 1;
+    free(jobs);
+    if (!report->ranks_present)
+        fatal("'%s' has no rank's part: the job is still running, or was killed outright", path);
+    if (region && !report->share_count)
+        fatal("'%s' has no region %d: the program made no call after MPI_Pcontrol(%d)", path,
+              *region, *region);
 }

@@ -276,6 +276,9 @@ char *report_summary(const struct report *report)
     fprintf(out, "%s: %d rank%s, %s; %.1f%% at work in MPI, %.1f%% waiting.", report->program,
             report->size, report->size == 1 ? "" : "s", words_for_seconds(report->elapsed).text,
             100 * work / MAX(elapsed, 1e-9), 100 * waiting / MAX(elapsed, 1e-9));
+    if (report->spawned_count)
+        fprintf(out, " It spawned %zu job%s.", report->spawned_count,
+                report->spawned_count > 1 ? "s" : "");
     if (report->partial)
         fputs(" Some regions are left out.", out);
     if (ending)

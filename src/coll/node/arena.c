@@ -1,6 +1,7 @@
 #include "coll/node/arena.h"
 
 #include "endpoint/outbox.h"
+#include "endpoint/stamp.h"
 
 struct arena_effort arena_effort;
 
@@ -97,6 +98,17 @@ void arena_wake_waiters(struct arena *arena)
     }
 }
 
+/* Relaxed: a waiter that is missed has only just begun to wait. */
+void arena_stamp_waiters(struct arena *arena)
+{
+    for (int first = 0; first < arena->team->size; first += 64) {
+        uint64_t bits =
+            atomic_load_explicit(&arena->own->waiters[first / 64], memory_order_relaxed);
+        for (; bits; bits &= bits - 1)
+            stamp_send_to_waiter(process_in_seat(arena, first + __builtin_ctzll(bits)));
+    }
+}
+
 /* Relaxed: whoever goes on loads the word again. */
 static bool has_changed(const struct arena *arena)
 {
@@ -149,4 +161,6 @@ void arena_wait(struct arena *arena)
     struct arena_wait waiting = {{.done = wait_done, .blocker = wait_blocker, .unannounced = true},
                                  arena};
     engine_wait(&waiting.wait);
+    if (unlikely(stamping)) /* the stamp was sent before the write that ended the wait */
+        engine_take_in();
 }

@@ -39,8 +39,7 @@ struct flag_line {
     /* From the high bits down: the bytes of the whole block, a mark (see stores.h), and PLACE_BITS
      * for the cache line of the ring at which the post begins. */
     uint64_t extent;
-    _Alignas(16) char stamp[16]; /* for observers */
-    char payload[ARENA_INLINE_BYTES];
+    _Alignas(32) char payload[ARENA_INLINE_BYTES];
 };
 _Static_assert(sizeof(struct flag_line) == CACHE_LINE, "a flag has one cache line");
 
@@ -138,10 +137,20 @@ ALWAYS_INLINE void arena_notify(struct arena *arena)
         arena_wake_waiters(arena);
 }
 
+COLD void arena_stamp_waiters(struct arena *arena);
+
+/* For the report: before a write that may end their wait, tells the waiters why it is so late. */
+ALWAYS_INLINE void arena_stamp(struct arena *arena)
+{
+    if (unlikely(stamping))
+        arena_stamp_waiters(arena);
+}
+
 /* Every post is made here. Readers compare `total` with the bytes that they expect. */
 ALWAYS_INLINE void flag_raise(struct arena *arena, struct flag_line *line, uint64_t round,
                               int64_t total, uint64_t place)
 {
+    arena_stamp(arena);
     line->extent = (uint64_t)total << TOTAL_SHIFT | place;
     /* Release: pairs with the acquire in flag_is_raised(). */
     atomic_store_explicit(&line->round, round, memory_order_release);
@@ -218,6 +227,7 @@ ALWAYS_INLINE const char *post_part(const struct arena *arena, struct arena_post
 /* We have finished reading all posts up to `round`. */
 ALWAYS_INLINE void arena_release(struct arena *arena, uint64_t round)
 {
+    arena_stamp(arena);
     /* Release: pairs with the acquire in arena_reclaim(), after which the post is overwritten. */
     atomic_store_explicit(&arena->own->released, round, memory_order_release);
     arena_notify(arena);
