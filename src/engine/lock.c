@@ -11,12 +11,17 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define TURN (200 * MICROSECOND)
+#define LONGEST_PAUSE (16 * MICROSECOND)
+enum { STALLS_MOST = 6 }; /* failed tries, after which a thread sleeps on the mutex */
+
 THREAD_LOCAL enum thread_role thread_role;
 struct lock engine_lock_state;
 void (*_Atomic race_hook)(enum hook_point point);
 
 static struct lock *const state = &engine_lock_state;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic unsigned mutex_takings;
 static bool biased; /* under the mutex */
 
 void lock_favour_this_thread(void)
@@ -50,20 +55,28 @@ static void bias_suspend(void)
 }
 
 /* All the library's state follows the lock from core to core, which costs as much as hundreds of
- * calls. So a thread that finds the lock taken leaves its holder alone for a few microseconds at a
- * time, unless that steps aside. The counts are relaxed, since they are only hints. */
+ * calls. So a thread that finds the lock taken leaves it alone for a turn, unless its holder steps
+ * aside or stops making calls. The counts are relaxed, since they are only hints. */
 OUT_OF_LINE static void mutex_contend(void)
 {
-    enum { TRIES = 6 };
     bool taken = false;
+    int64_t began = clock_now(), now = began, pause = MICROSECOND / 2;
+    int stalls = 0;
     atomic_fetch_add_explicit(&state->waiting, 1, memory_order_relaxed);
-    for (int tries = 0; tries < TRIES && !taken; tries++) {
+    while (!taken && stalls < STALLS_MOST) {
         unsigned offers = atomic_load_explicit(&state->offers, memory_order_relaxed);
-        int64_t until = clock_now() + 8 * MICROSECOND;
-        while (atomic_load_explicit(&state->offers, memory_order_relaxed) == offers &&
-               clock_now() < until)
+        unsigned takings = atomic_load_explicit(&mutex_takings, memory_order_relaxed);
+        bool offered = false;
+        for (int64_t until = now + pause; !offered && now < until; now = clock_now()) {
             processor_pause();
-        taken = pthread_mutex_trylock(&mutex) == 0;
+            offered = atomic_load_explicit(&state->offers, memory_order_relaxed) != offers;
+        }
+        pause = MIN(4 * pause, LONGEST_PAUSE);
+        if (offered || now - began >= TURN ||
+            atomic_load_explicit(&mutex_takings, memory_order_relaxed) - takings <= 1) {
+            taken = pthread_mutex_trylock(&mutex) == 0;
+            stalls++;
+        }
     }
     if (!taken) {
         atomic_fetch_add_explicit(&state->blocked, 1, memory_order_relaxed);
@@ -79,6 +92,8 @@ void lock_take_slowly(void)
         atomic_store_explicit(&state->inside, false, memory_order_release);
     if (pthread_mutex_trylock(&mutex) != 0)
         mutex_contend();
+    /* Relaxed: it is written only under the mutex. */
+    atomic_store_explicit(&mutex_takings, atomic_load_explicit(&mutex_takings, memory_order_relaxed) + 1, memory_order_relaxed);
     if (thread_role == THREAD_FAVOURED) {
         if (!biased)
             thread_role = THREAD_OTHER;

@@ -135,6 +135,7 @@ static void holders_lose_patience(struct task *task)
 void holders_note_wanted(struct context *context, int process, int tag, uint64_t order)
 {
     struct holders *holders = context->holders;
+    queue_index_patterns(&context->posted); /* each HOLD searches them */
     if (process == ANY) {
         wildcards_add(&holders->wildcards, order, tag);
         holders->rousings++;

@@ -116,6 +116,11 @@ void queue_unindex(struct queue *queue, struct queue_entry *entry)
         }
 }
 
+void queue_index_patterns(struct queue *queue)
+{
+    index_catch_up(queue, BY_BOTH);
+}
+
 static struct queue_entry *index_find(struct queue *queue, int by, int source, int tag)
 {
     if (queue->indexes[by].covers != queue->next_order)

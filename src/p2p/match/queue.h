@@ -82,5 +82,8 @@ static inline struct queue_entry *queue_find_envelope(struct queue *queue, int s
     return queue_search_envelopes(queue, source, tag);
 }
 
+/* Hashes the patterns that are new now, and not in the midst of the next search. */
+void queue_index_patterns(struct queue *queue);
+
 /* Frees the bins. The entries stay, and may then be moved in memory. */
 void queue_drop_indexes(struct queue *queue);

@@ -16,7 +16,7 @@ enum {
     /* A frame starts here in a block, so that what follows a usual header is aligned. */
     BLOCK_FRAME_OFFSET = CACHE_LINE - 16,
     LANE_BLOCKS = 16,
-    STORE_CLASSES = 5, /* of frames, by size; see stores.c */
+    STORE_CLASSES = 10, /* of frames, by size and by whether they are in a block */
     LANES = 32,        /* the most senders to one rank that have a lane at the same time */
     GUEST = UINT16_MAX /* in place of a seat: the sender is of another job */
 };

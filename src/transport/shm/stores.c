@@ -6,14 +6,14 @@
 
 static _Alignas(CACHE_LINE) char stage[BLOCK_BYTES];
 
-static int size_class(size_t bytes)
+static int size_class(size_t bytes, bool in_block)
 {
-    return MIN(63 - __builtin_clzll(bytes / STREAMING_LEAST), STORE_CLASSES - 1);
+    return MIN(63 - __builtin_clzll(bytes / STREAMING_LEAST), STORE_CLASSES / 2 - 1) * 2 + in_block;
 }
 
 void *stores_begin(struct shm_channel *channel, char *place, size_t bytes)
 {
-    int class = size_class(bytes);
+    int class = size_class(bytes, channel->reserved_block);
     struct store_plan plan = store_choose(&channel->store_choices[class],
                                           &channel->lanes[channel->side]->reading_costs[class]);
     size_t within = (uintptr_t)place % CACHE_LINE;
@@ -49,13 +49,13 @@ void stores_end(struct shm_channel *channel, size_t bytes)
     }
     if (channel->reserved_timing) {
         atomic_thread_fence(memory_order_seq_cst); /* so that the stores are part of the time */
-        copy_cost_note(&channel->store_choices[size_class(bytes)].writing,
+        copy_cost_note(&channel->store_choices[size_class(bytes, channel->reserved_block)].writing,
                        channel->reserved_timing - 1, clock_now() - channel->began, bytes);
     }
 }
 
 void stores_note_read(struct shm_channel *channel, const struct ring_slot *slot)
 {
-    copy_cost_note(&channel->lanes[!channel->side]->reading_costs[size_class(slot->bytes)],
+    copy_cost_note(&channel->lanes[!channel->side]->reading_costs[size_class(slot->bytes, slot->in_block)],
                    slot->timing - 1, clock_now() - channel->peeked_at, slot->bytes);
 }
