@@ -93,7 +93,9 @@ void lock_take_slowly(void)
     if (pthread_mutex_trylock(&mutex) != 0)
         mutex_contend();
     /* Relaxed: it is written only under the mutex. */
-    atomic_store_explicit(&mutex_takings, atomic_load_explicit(&mutex_takings, memory_order_relaxed) + 1, memory_order_relaxed);
+    atomic_store_explicit(&mutex_takings,
+                          atomic_load_explicit(&mutex_takings, memory_order_relaxed) + 1,
+                          memory_order_relaxed);
     if (thread_role == THREAD_FAVOURED) {
         if (!biased)
             thread_role = THREAD_OTHER;

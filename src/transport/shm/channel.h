@@ -14,7 +14,7 @@ struct shm_channel {
     uint32_t reserved_stamp, reserved_start;
     uint16_t reserved_note;
     bool reserved_block;
-    uint8_t reserved_timing;
+    struct frame_timing reserved_timing;
     bool reserved_awaited; /* it is a turn, and the peer has a core to wait for it on */
     struct ring_slot *reserved;
     struct area *area; /* the peer's */
@@ -38,9 +38,11 @@ struct shm_channel {
     uint8_t lane_numbers[2];
 
     /* For stores.c. */
-    char *staged_for; /* the line that the stage's first goes to, or NULL if it is not in use */
+    char *staged_for; /* where the stage goes in the ring, or NULL if it is not in use */
     size_t streamed_from, streamed_to; /* the part of the stage that has bypassed it */
     int64_t began, peeked_at;
+    struct frame_timing chosen;
+    bool chosen_for_retry;
     struct store_choice store_choices[STORE_CLASSES];
 
     /* For lane.c. */
@@ -102,7 +104,8 @@ void lanes_close(struct shm_channel *channel);
 
 /* stores.c: for frames of STREAMING_LEAST bytes or more in a lane. stores_begin() gives the room to
  * write to, and stores_fill() may be used once on a part of it if `staged_for` is set. */
-void *stores_begin(struct shm_channel *channel, char *place, size_t bytes);
+struct frame_timing stores_choose(struct shm_channel *channel, size_t bytes);
+void *stores_begin(struct shm_channel *channel, struct frame_timing timing, char *place);
 void stores_fill(struct shm_channel *channel, char *room, const char *from, size_t bytes);
 void stores_end(struct shm_channel *channel, size_t bytes);
 void stores_note_read(struct shm_channel *channel, const struct ring_slot *slot);

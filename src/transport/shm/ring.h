@@ -20,6 +20,12 @@ enum {
     RING_SPAN = 256 * 1024 /* of those, the part that is used, and so costs memory, unless deep */
 };
 
+/* Asks the reader to time a long frame; see stores.c. */
+struct frame_timing {
+    bool wanted, streamed;
+    uint8_t class;
+};
+
 struct ring_slot {
     _Atomic uint32_t stamp;
     uint16_t bytes;
@@ -31,7 +37,7 @@ struct ring_slot {
         struct {
             uint32_t start; /* in the ring's data, or the number of the block */
             bool in_block;
-            uint8_t timing; /* 0, or to have its reading timed, 1 + whether it was streamed */
+            struct frame_timing timing;
         };
     };
 };

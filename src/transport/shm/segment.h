@@ -16,9 +16,9 @@ enum {
     /* A frame starts here in a block, so that what follows a usual header is aligned. */
     BLOCK_FRAME_OFFSET = CACHE_LINE - 16,
     LANE_BLOCKS = 16,
-    STORE_CLASSES = 10, /* of frames, by size and by whether they are in a block */
-    LANES = 32,        /* the most senders to one rank that have a lane at the same time */
-    GUEST = UINT16_MAX /* in place of a seat: the sender is of another job */
+    STORE_CLASSES = 10, /* of frames, by size and by whether a block is at hand */
+    LANES = 32,         /* the most senders to one rank that have a lane at the same time */
+    GUEST = UINT16_MAX  /* in place of a seat: the sender is of another job */
 };
 
 /* What one sender has to itself. Its turn and blocks start with the sender, and then belong to

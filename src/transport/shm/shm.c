@@ -95,9 +95,17 @@ void *channel_data_reserved(struct shm_channel *channel, uint32_t start, uint32_
 
 static void *lane_reserve(struct shm_channel *channel, size_t bytes)
 {
-    bool in_block = bytes > SLOT_BYTES && channel->blocks_held;
+    struct frame_timing timing = {0};
+    if (bytes >= STREAMING_LEAST) {
+        /* A full ring is tried again and again, and those tries are no copies to count. */
+        if (!channel->chosen_for_retry)
+            channel->chosen = stores_choose(channel, bytes);
+        timing = channel->chosen;
+    }
+    bool in_block = bytes > SLOT_BYTES && channel->blocks_held && !timing.streamed;
     uint32_t room = in_block ? 0 : ring_data_room(bytes), start;
-    if (!ring_make_room(&channel->writer, room, &start))
+    channel->chosen_for_retry = !ring_make_room(&channel->writer, room, &start);
+    if (channel->chosen_for_retry)
         return channel_refuse(channel);
     lane_reserve_slot(channel);
     char *place = channel_data_reserved(channel, start, room);
@@ -106,7 +114,7 @@ static void *lane_reserve(struct shm_channel *channel, size_t bytes)
         channel->reserved_block = true;
         place = block_frame(channel, channel->reserved_start);
     }
-    return bytes < STREAMING_LEAST ? place : stores_begin(channel, place, bytes);
+    return bytes < STREAMING_LEAST ? place : stores_begin(channel, timing, place);
 }
 
 void *shm_reserve_slowly(struct shm_channel *channel, size_t bytes)

@@ -77,13 +77,13 @@ ALWAYS_INLINE void shm_commit(struct endpoint *to, size_t bytes)
     struct bell *sleeper = &channel->area->presence.sleeper;
     uint32_t stamp = channel->reserved_stamp;
     if (unlikely(bytes > SLOT_BYTES)) {
-        if (channel->staged_for || channel->reserved_timing)
+        if (channel->staged_for || channel->reserved_timing.wanted)
             stores_end(channel, bytes);
         /* Only now, since the receiver may be looking at the slot. */
         slot->start = channel->reserved_start;
         slot->in_block = channel->reserved_block;
         slot->timing = channel->reserved_timing;
-        channel->reserved_timing = 0;
+        channel->reserved_timing.wanted = false;
     }
     slot->note = channel->reserved_note;
     slot->bytes = (uint16_t)bytes;
@@ -120,7 +120,7 @@ ALWAYS_INLINE const void *lane_peek(struct shm_channel *channel, size_t *bytes)
     *bytes = slot->bytes;
     if (likely(slot->bytes <= SLOT_BYTES))
         return slot->frame;
-    if (unlikely(slot->timing))
+    if (unlikely(slot->timing.wanted))
         channel->peeked_at = clock_now();
     return slot->in_block ? block_frame(channel, slot->start)
                           : ring_frame(channel->reader.ring, slot);
@@ -134,7 +134,7 @@ ALWAYS_INLINE void lane_take(struct shm_channel *channel)
     struct ring_reader *reader = &channel->reader;
     bool give_back = false;
     if (unlikely(slot->bytes > SLOT_BYTES)) {
-        if (unlikely(slot->timing))
+        if (unlikely(slot->timing.wanted))
             stores_note_read(channel, slot);
         give_back = !slot->in_block;
         if (slot->in_block)

@@ -6,23 +6,25 @@
 
 static _Alignas(CACHE_LINE) char stage[BLOCK_BYTES];
 
-static int size_class(size_t bytes, bool in_block)
+/* Ordinary stores cost less in a block that was just read than in the ring, so those are timed
+ * apart. A streamed frame takes no block. */
+struct frame_timing stores_choose(struct shm_channel *channel, size_t bytes)
 {
-    return MIN(63 - __builtin_clzll(bytes / STREAMING_LEAST), STORE_CLASSES / 2 - 1) * 2 + in_block;
-}
-
-void *stores_begin(struct shm_channel *channel, char *place, size_t bytes)
-{
-    int class = size_class(bytes, channel->reserved_block);
+    int size = MIN(63 - __builtin_clzll(bytes / STREAMING_LEAST), STORE_CLASSES / 2 - 1);
+    uint8_t class = (uint8_t)(2 * size + (channel->blocks_held > 0));
     struct store_plan plan = store_choose(&channel->store_choices[class],
                                           &channel->lanes[channel->side]->reading_costs[class]);
-    size_t within = (uintptr_t)place % CACHE_LINE;
-    channel->reserved_timing = plan.timed ? 1 + plan.streaming : 0;
-    channel->staged_for = plan.streaming ? place - within : NULL;
+    return (struct frame_timing){plan.timed, plan.streaming, class};
+}
+
+void *stores_begin(struct shm_channel *channel, struct frame_timing timing, char *place)
+{
+    channel->reserved_timing = timing;
+    channel->staged_for = timing.streamed ? place : NULL;
     channel->streamed_from = channel->streamed_to = 0;
-    if (plan.timed)
+    if (timing.wanted)
         channel->began = clock_now();
-    return plan.streaming ? stage + within : place;
+    return timing.streamed ? stage : place;
 }
 
 void stores_fill(struct shm_channel *channel, char *room, const char *from, size_t bytes)
@@ -39,23 +41,23 @@ void stores_fill(struct shm_channel *channel, char *room, const char *from, size
 void stores_end(struct shm_channel *channel, size_t bytes)
 {
     if (channel->staged_for) {
-        size_t within = channel->reserved_block ? BLOCK_FRAME_OFFSET : 0;
-        size_t end = ROUND_UP(within + bytes, CACHE_LINE), rest = channel->streamed_to;
+        size_t end = ROUND_UP(bytes, CACHE_LINE), rest = channel->streamed_to;
         copy_streaming(channel->staged_for, stage, channel->streamed_from);
         copy_streaming(channel->staged_for + rest, stage + rest, end - rest);
         streaming_fence();
         channel->staged_for = NULL;
         channel->reserved_awaited = false; /* nothing is in our cache to be pushed out */
     }
-    if (channel->reserved_timing) {
+    struct frame_timing timing = channel->reserved_timing;
+    if (timing.wanted) {
         atomic_thread_fence(memory_order_seq_cst); /* so that the stores are part of the time */
-        copy_cost_note(&channel->store_choices[size_class(bytes, channel->reserved_block)].writing,
-                       channel->reserved_timing - 1, clock_now() - channel->began, bytes);
+        copy_cost_note(&channel->store_choices[timing.class].writing, timing.streamed,
+                       clock_now() - channel->began, bytes);
     }
 }
 
 void stores_note_read(struct shm_channel *channel, const struct ring_slot *slot)
 {
-    copy_cost_note(&channel->lanes[!channel->side]->reading_costs[size_class(slot->bytes, slot->in_block)],
-                   slot->timing - 1, clock_now() - channel->peeked_at, slot->bytes);
+    copy_cost_note(&channel->lanes[!channel->side]->reading_costs[slot->timing.class],
+                   slot->timing.streamed, clock_now() - channel->peeked_at, slot->bytes);
 }
