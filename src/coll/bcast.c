@@ -3,7 +3,7 @@
 #include "coll/tree.h"
 
 static void send_to_children(struct schedule *schedule, const struct team *team,
-                             const struct tree *tree, struct data data)
+                             const struct team_tree *tree, struct data data)
 {
     for (int i = 0; i < tree->size; i++)
         if (i != tree->own)
@@ -12,7 +12,7 @@ static void send_to_children(struct schedule *schedule, const struct team *team,
 
 /* Ranks may lay the data out differently, so segments are cut from its packed form. */
 static void bcast_in_segments(struct schedule *schedule, const struct team *team,
-                              const struct tree *tree, struct data data)
+                              const struct team_tree *tree, struct data data)
 {
     struct data packed = data;
     if (data.type)
@@ -36,7 +36,7 @@ static void bcast_in_segments(struct schedule *schedule, const struct team *team
 static void bcast_down_tree(struct schedule *schedule, const struct team *team, int root,
                             struct data data)
 {
-    struct tree tree;
+    struct team_tree tree;
     tree_build(&tree, team, root, tree_width(team, data.bytes));
     if (tree.deep && data.bytes > TREE_SEGMENT_BYTES) {
         bcast_in_segments(schedule, team, &tree, data);

@@ -20,7 +20,7 @@ static void reduce_up_tree(struct schedule *schedule, const struct team *team, i
     /* Operands that cannot be cut into segments need room for all of each child's. */
     bool bulky = bytes > TREE_SEGMENT_BYTES && !operands_divisible(schedule);
     int width = bulky ? TREE_WIDTH_LARGE : tree_width(team, bytes);
-    struct tree tree;
+    struct team_tree tree;
     tree_build(&tree, team, root, width);
     int64_t each = operands_per_round(schedule, team, MIN(width + 1, team->size), operands.count);
     bool leaf = tree.size == 1 && tree.parent >= 0;

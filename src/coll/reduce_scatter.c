@@ -21,7 +21,7 @@ int64_t reduce_scatter_count(const struct collective *call)
 void plan_scatter_result(struct schedule *schedule, const struct team *team,
                          const struct collective *call, const char *whole)
 {
-    struct tree tree;
+    struct team_tree tree;
     tree_build(&tree, team, 0, EXCHANGE_WINDOW);
     struct data own = blocks_at(&call->receive, 0);
     if (tree.parent >= 0) {

@@ -84,7 +84,7 @@ static struct data bundle_part(const struct bundle *bundle, int from, int to)
 struct relay_tree {
     const struct team *team;
     struct rank_map first;
-    struct tree tree;
+    struct team_tree tree;
 };
 
 /* The first place of one of the family, or with the family's size the end of the last. */
@@ -96,7 +96,7 @@ static int relay_place(const struct relay_tree *relay, int index)
 static void relay_move(const struct rooted *rooted, const struct relay_tree *relay,
                        const struct bundle *bundle)
 {
-    const struct tree *tree = &relay->tree;
+    const struct team_tree *tree = &relay->tree;
     struct data whole = bundle_part(bundle, relay_place(relay, 0), relay_place(relay, tree->size));
     if (tree->parent >= 0 && !rooted->gathering)
         move_with_parent(rooted, relay->team, tree->parent, whole);

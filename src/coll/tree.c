@@ -20,7 +20,7 @@ static struct subtree subtree_holding(struct subtree whole, int rank, int width)
     return (struct subtree){low, high, low + (high - low) / 2};
 }
 
-void tree_build(struct tree *tree, const struct team *team, int root, int width)
+void tree_build(struct team_tree *tree, const struct team *team, int root, int width)
 {
     struct subtree range = {0, team->size, root};
     tree->deep = team->size - 1 > width;

@@ -6,10 +6,12 @@
 #include "coll/tuning.h"
 
 /* A rank has at most one child more than the tree's width. */
-enum { TREE_FAMILY_MOST = MAX(MAX(TREE_WIDTH_OVERSUBSCRIBED, EXCHANGE_WINDOW), FEW_RANKS) + 2 };
+enum { TREE_FAMILY_MOST = EXCHANGE_WINDOW + 2 };
+_Static_assert(TREE_WIDTH_OVERSUBSCRIBED + 2 <= TREE_FAMILY_MOST && FEW_RANKS <= EXCHANGE_WINDOW,
+               "no tree is wider than a window");
 
 /* One rank's part of it. */
-struct tree {
+struct team_tree {
     int parent;                       /* -1 at the root */
     bool deep;                        /* some rank has both a parent and children */
     int size, own;                    /* of `family`, and our place there */
@@ -27,4 +29,4 @@ static inline int tree_width(const struct team *team, int64_t bytes)
     return team->oversubscribed ? TREE_WIDTH_OVERSUBSCRIBED : TREE_WIDTH_SMALL;
 }
 
-void tree_build(struct tree *tree, const struct team *team, int root, int width);
+void tree_build(struct team_tree *tree, const struct team *team, int root, int width);

@@ -48,7 +48,7 @@ static void parcels_forward(struct graph_parcels *parcels, struct comm *comm, in
 {
     const int64_t each = sizeof *parcels->all;
     struct graph_parcel *out = memory_zeroed((size_t)parcels->count + 1, each);
-    int64_t kept = 0, leaving = 0, coming;
+    int64_t kept = 0, leaving = 0, coming = 0;
     for (int64_t i = 0; i < parcels->count; i++) {
         int distance = (parcels->all[i].to + comm->size - comm->rank) % comm->size;
         *(distance & bit ? &out[leaving++] : &parcels->all[kept++]) = parcels->all[i];
