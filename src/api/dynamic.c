@@ -62,9 +62,9 @@ bool dynamic_has_peers(void)
     return other_jobs.count > 0 || spawn_reap();
 }
 
-void dynamic_await_children(void)
+int dynamic_await_children(void)
 {
-    spawn_await_all();
+    return spawn_await_all();
 }
 
 int api_comm_get_parent(MPI_Comm *parent)
@@ -229,12 +229,17 @@ static int spawn(const struct spawn_arguments *given, int root, struct comm *com
     struct spawned_program *programs = NULL;
     struct port_stream stream;
     int error = comm->rank == root ? programs_read(given, &programs) : MPI_SUCCESS;
+    pid_t mpiexec = 0;
     int count = programs && error == MPI_SUCCESS ? given->count : 0;
     if (count)
         error = spawn_grant(programs, count);
     if (count && error == MPI_SUCCESS)
-        error = spawn_start(programs, count, &stream);
+        error = spawn_start(programs, count, &stream, &mpiexec);
     error = meet(comm, root, &stream, error, MPI_ERR_SPAWN, intercomm);
+    if (count && error == MPI_SUCCESS) {
+        const struct comm *inter = handle_find(HANDLE_COMM, HANDLE_VALUE(*intercomm));
+        spawn_note_job(mpiexec, process_id_of(group_job_rank(inter->remote, 0)).job);
+    }
     error_codes_fill(programs, count, root, comm, error == MPI_SUCCESS, codes);
     free(programs);
     return error;

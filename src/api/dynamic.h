@@ -19,5 +19,6 @@ void dynamic_resume(void);
 /* Whether a process of another job may still send frames. No barrier spans jobs as MPI ends. */
 bool dynamic_has_peers(void);
 
-/* At exit. A launcher or a scheduler would kill the spawned jobs that outlive its ranks. */
-void dynamic_await_children(void);
+/* At exit. A launcher or a scheduler would kill the spawned jobs that outlive its ranks. Returns
+ * the status of one that failed while it was connected, or 0. */
+int dynamic_await_children(void);

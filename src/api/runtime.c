@@ -70,9 +70,11 @@ static void runtime_at_exit(void)
     engine_lock();
     current_call = (struct call){"MPI_Session_finalize", NULL};
     job_close();
-    dynamic_await_children();
+    int childrens_status = dynamic_await_children();
     engine_end();
     engine_unlock();
+    if (childrens_status) /* glibc goes on with the remaining exit handlers */
+        exit(childrens_status);
 }
 
 static void last_words(void)

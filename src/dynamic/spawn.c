@@ -8,6 +8,7 @@
 #include "dynamic/port.h"
 #include "engine/lock.h"
 #include "observe/site.h"
+#include "process/jobs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -28,11 +29,13 @@ struct spawned_job {
     struct link link;
     pid_t pid;
     int ranks;
+    uint64_t id;         /* of the job, once it has connected */
     const char *command; /* while it is starting; then NULL, and spawn_reap() may collect it */
 };
 
 static struct list children;
 static int64_t children_ranks;
+static int failure_status; /* of the first job that failed while connected */
 
 static void child_remove(struct spawned_job *child)
 {
@@ -41,23 +44,49 @@ static void child_remove(struct spawned_job *child)
     free(child);
 }
 
+static int status_of(int how)
+{
+    return WIFEXITED(how) ? WEXITSTATUS(how) : 128 + WTERMSIG(how);
+}
+
+static void child_end(struct spawned_job *child, int how)
+{
+    const struct other_job *other = job_with_id(child->id);
+    if (other && other->communicators && !failure_status)
+        failure_status = status_of(how);
+    child_remove(child);
+}
+
+void spawn_note_job(pid_t pid, uint64_t id)
+{
+    LIST_EACH (link, &children)
+        if (CONTAINER_OF(link, struct spawned_job, link)->pid == pid)
+            CONTAINER_OF(link, struct spawned_job, link)->id = id;
+}
+
 bool spawn_reap(void)
 {
     LIST_EACH_SAFE (link, &children) {
         struct spawned_job *child = CONTAINER_OF(link, struct spawned_job, link);
-        if (!child->command && waitpid(child->pid, NULL, WNOHANG) != 0)
-            child_remove(child);
+        int how = 0;
+        if (!child->command && waitpid(child->pid, &how, WNOHANG) != 0)
+            child_end(child, how);
     }
-    return !list_empty(&children);
+    return !list_empty(&children) || failure_status;
 }
 
-void spawn_await_all(void)
+int spawn_await_all(void)
 {
     while (!list_empty(&children)) {
         struct spawned_job *child = CONTAINER_OF(children.first, struct spawned_job, link);
-        UNLOCKED(TEMP_FAILURE_RETRY(waitpid(child->pid, NULL, 0)));
-        child_remove(child);
+        int how = 0;
+        UNLOCKED(TEMP_FAILURE_RETRY(waitpid(child->pid, &how, 0)));
+        child_end(child, how);
     }
+    if (failure_status)
+        warn("a spawned job ended with status %d while connected, so this process does too",
+             failure_status);
+    return failure_status;
 }
 
 /* Reads one of A, A:B and A:B:STEP. */
@@ -250,7 +279,7 @@ static int check_mpiexec(void *argument)
     if (!reaped)
         return MPI_SUCCESS;
     child->pid = 0;
-    int status = reaped < 0 ? -1 : WIFEXITED(how) ? WEXITSTATUS(how) : 128 + WTERMSIG(how);
+    int status = reaped < 0 ? -1 : status_of(how);
     if (status == 127 || status == 126)
         return fail(MPI_ERR_SPAWN, "cannot start %.150s: a program %s", child->command,
                     status == 127 ? "was not found" : "could not be run");
@@ -261,14 +290,14 @@ static int check_mpiexec(void *argument)
 }
 
 static int start_and_admit(char **arguments, struct port *port, const char *port_name,
-                           struct spawned_job job_to_be, struct port_stream *stream)
+                           struct spawned_job *job_to_be, struct port_stream *stream)
 {
-    struct word_list environment = environment_write(port_name, job_to_be.ranks);
-    int failure = start_mpiexec(arguments, environment.words, &job_to_be.pid);
+    struct word_list environment = environment_write(port_name, job_to_be->ranks);
+    int failure = start_mpiexec(arguments, environment.words, &job_to_be->pid);
     words_free(&environment);
     if (failure)
         return fail(MPI_ERR_SPAWN, "cannot run %s: %s", arguments[0], strerror(failure));
-    struct spawned_job *child = memory_copy_of(&job_to_be, sizeof *child);
+    struct spawned_job *child = memory_copy_of(job_to_be, sizeof *child);
     list_append(&children, &child->link);
     children_ranks += child->ranks;
     int error = port_admit(port, check_mpiexec, child, stream);
@@ -280,7 +309,8 @@ static int start_and_admit(char **arguments, struct port *port, const char *port
     return error;
 }
 
-int spawn_start(const struct spawned_program *programs, int count, struct port_stream *stream)
+int spawn_start(const struct spawned_program *programs, int count, struct port_stream *stream,
+                pid_t *mpiexec)
 {
     char tool[PATH_MAX], port_name[PORT_NAME_BYTES];
     if (!site_find_tool(tool))
@@ -292,10 +322,11 @@ int spawn_start(const struct spawned_program *programs, int count, struct port_s
     struct port *port;
     int error = port_open(other_hosts, MPI_ERR_SPAWN, &port, port_name);
     if (error == MPI_SUCCESS) {
-        error = start_and_admit(line.words, port, port_name, child, stream);
+        error = start_and_admit(line.words, port, port_name, &child, stream);
         port_close(port);
     }
     words_free(&line);
+    *mpiexec = child.pid;
     return error;
 }
 

@@ -5,6 +5,8 @@
 #include "comm/info.h"
 #include "dynamic/stream.h"
 
+#include <sys/types.h>
+
 struct spawned_program {
     const char *command;
     char *const *arguments; /* may be NULL */
@@ -16,13 +18,19 @@ struct spawned_program {
 int spawn_grant(struct spawned_program *programs, int count);
 
 /* At the root: starts the programs, and waits until their rank 0 calls. */
-int spawn_start(const struct spawned_program *programs, int count, struct port_stream *stream);
+int spawn_start(const struct spawned_program *programs, int count, struct port_stream *stream,
+                pid_t *mpiexec);
+
+/* Says which job that mpiexec has turned out to run. */
+void spawn_note_job(pid_t pid, uint64_t id);
 
 /* In MPI_Init: the intercommunicator to the parents, or NULL if this job was not spawned. */
 struct comm *spawn_meet_parents(void);
 
-/* Collects the mpiexec of each spawned job that has ended. Returns whether any are left. */
+/* Collects the mpiexec of each spawned job that has ended. Returns whether there is still a
+ * reason to call spawn_await_all(). */
 bool spawn_reap(void);
 
-/* Waits for them without the lock, so that the helper thread answers their frames. */
-void spawn_await_all(void);
+/* Waits for them without the lock, so that the helper thread answers their frames. Returns the
+ * status of one that failed while it was connected, or 0. */
+int spawn_await_all(void);

@@ -12,6 +12,6 @@ foreach(name spawn second_hand rounds)
   weir_mpi_test(${name}_tcp SOURCE ${name}.c RANKS 2 ENV ${private} WEIR_TRANSPORT=tcp)
 endforeach()
 weir_mpi_program(party)
-weir_script_test(separate_jobs separate_jobs.py ENV ${private} TIMEOUT 120)
+weir_script_test(separate_jobs separate_jobs.py ENV ${private} TIMEOUT 300)
 weir_script_test(across_hosts ../support/ssh_hosts.sh
   ARGS 2 ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/across_hosts.py TIMEOUT 120)

@@ -79,6 +79,10 @@ class Meetings(JobTest):
             self.assertRegex(job.err, "rank 1 on .* was killed by signal 9|error code 7")
             self.assertRegex(job.err, "weir: rank .: .*of party")
 
+    def test_a_childs_failure_shows_even_if_its_parent_has_finalized(self):
+        for job in self.each_transport([], "spawn nap abort -- done"):
+            self.assertEqual((job.returncode, job.out), (7, "done\n"), job.err)
+
     def test_a_parents_death_ends_its_children(self):
         for job in self.each_transport([], "spawn compute -- die"):
             self.assertRegex(job.err, "weir: rank .: .*of party")
