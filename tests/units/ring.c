@@ -38,7 +38,7 @@ static bool frame_write(int index, bool alone, size_t bytes)
 {
     struct unstamped *self = &writers[index];
     uint32_t room = ring_data_room(bytes), start;
-    if (!(alone ? ring_make_room(&self->writer, room, &start)
+    if (!(alone ? ring_make_room(&self->writer, room, bytes > 8192, &start)
                 : ring_claim(&self->writer, 1, room, &start)))
         return false;
     self->writer.slot += alone;

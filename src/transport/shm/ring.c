@@ -34,11 +34,9 @@ static void data_rewind(struct ring_writer *writer, uint32_t room)
     writer->data_limit = writer->data + RING_BYTES;
 }
 
-bool ring_make_room(struct ring_writer *writer, uint32_t room, uint32_t *start)
+bool ring_make_room(struct ring_writer *writer, uint32_t room, bool long_way, uint32_t *start)
 {
-    enum { LONG_FRAME = 8 * 1024 };
-    bool deep = writer->deep && (room > LONG_FRAME || !room);
-    if (!deep)
+    if (room && !(long_way && writer->deep))
         data_rewind(writer, room);
     *start = data_start(writer->data, room, writer->deep ? RING_BYTES : RING_SPAN);
     /* The reader's position is read again only if the last one seen leaves no room. */

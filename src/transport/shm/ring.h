@@ -56,9 +56,7 @@ struct ring {
 struct ring_writer {
     struct ring *ring;
     uint32_t slot, data, slot_limit, data_limit;
-    /* Long frames go round all of the data. Writing a line again is slow while the reader's own
-     * cache still has it, and a longer lap lets it leave. */
-    bool deep;
+    bool deep; /* it may use all of the data */
 };
 
 struct ring_reader {
@@ -73,8 +71,9 @@ static inline uint32_t ring_data_room(size_t frame_bytes)
 }
 
 /* For a ring's only writer: whether there is a slot, and `room` bytes of data. Takes the data, and
- * sets `start` to where it lies; the caller takes the slot. */
-bool ring_make_room(struct ring_writer *writer, uint32_t room, uint32_t *start);
+ * sets `start` to where it lies; the caller takes the slot. Unless the frame is to go the `long_way`,
+ * an empty ring starts again at its front. */
+bool ring_make_room(struct ring_writer *writer, uint32_t room, bool long_way, uint32_t *start);
 
 /* For one of several writers: takes `slots` slots and `room` bytes of data, or nothing. The
  * writer's positions are then those just after them. */

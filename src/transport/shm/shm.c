@@ -104,7 +104,10 @@ static void *lane_reserve(struct shm_channel *channel, size_t bytes)
     }
     bool in_block = bytes > SLOT_BYTES && channel->blocks_held && !timing.streamed;
     uint32_t room = in_block ? 0 : ring_data_room(bytes), start;
-    channel->chosen_for_retry = !ring_make_room(&channel->writer, room, &start);
+    /* An ordinary store is slow while the reader's own cache still has the line, and a longer lap
+     * lets the line leave it. */
+    bool long_way = bytes > DEMOTED_MOST && !timing.streamed;
+    channel->chosen_for_retry = !ring_make_room(&channel->writer, room, long_way, &start);
     if (channel->chosen_for_retry)
         return channel_refuse(channel);
     lane_reserve_slot(channel);
