@@ -20,6 +20,12 @@ static inline void prefetch_for_writing(const void *address)
 #endif
 }
 
+/* Into the second cache, which can have many more fetches under way than the first. */
+static inline void prefetch_for_later(const void *address)
+{
+    __builtin_prefetch(address, 0, 2);
+}
+
 /* Moves a line that another core is about to read to the cache that they share. */
 static inline void line_demote(const void *address)
 {

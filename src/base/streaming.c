@@ -1,6 +1,7 @@
 #include "base/streaming.h"
 
 #include "base/kernel_file.h"
+#include "base/processor.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -38,8 +39,11 @@ __attribute__((target("avx"))) static void lines_copy(char *to, const char *from
 {
     line_copy(to, from);
     for (size_t at = CACHE_LINE - (uintptr_t)to % CACHE_LINE; at + CACHE_LINE < bytes;
-         at += CACHE_LINE)
+         at += CACHE_LINE) {
+        if (at + FETCH_AHEAD < bytes)
+            prefetch_for_later(from + at + FETCH_AHEAD);
         line_copy(to + at, from + at);
+    }
     line_copy(to + bytes - CACHE_LINE, from + bytes - CACHE_LINE);
 }
 

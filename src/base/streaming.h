@@ -25,6 +25,9 @@ static inline void streaming_fence(void)
  * instructions, which on some processors take twice as long with those. */
 void copy_from_afar(void *to, const void *from, size_t bytes);
 
+/* How far ahead of its loads that copy fetches. Its caller may fetch this much beforehand. */
+enum { FETCH_AHEAD = 4096 };
+
 /* What one side's copies have lately cost, by whether they were streamed. All zeroes is unknown.
  * It may lie in shared memory, with one writer. */
 struct copy_costs {

@@ -71,8 +71,8 @@ static inline uint32_t ring_data_room(size_t frame_bytes)
 }
 
 /* For a ring's only writer: whether there is a slot, and `room` bytes of data. Takes the data, and
- * sets `start` to where it lies; the caller takes the slot. Unless the frame is to go the `long_way`,
- * an empty ring starts again at its front. */
+ * sets `start` to where it lies; the caller takes the slot. Unless the frame is to go the
+ * `long_way`, an empty ring starts again at its front. */
 bool ring_make_room(struct ring_writer *writer, uint32_t room, bool long_way, uint32_t *start);
 
 /* For one of several writers: takes `slots` slots and `room` bytes of data, or nothing. The

@@ -148,6 +148,25 @@ OUT_OF_LINE void shm_demote_data(const struct shm_channel *channel, size_t bytes
         prefetch_for_writing(writer->ring->data + (writer->data + offset) % RING_BYTES);
 }
 
+/* The header, the payload and the next slot are each a long way off, so they are asked for at once.
+ */
+OUT_OF_LINE const void *lane_peek_long(struct shm_channel *channel, const struct ring_slot *slot)
+{
+    const struct ring_reader *reader = &channel->reader;
+    const char *frame =
+        slot->in_block ? block_frame(channel, slot->start) : ring_frame(reader->ring, slot);
+    if (unlikely(slot->timing.wanted))
+        channel->peeked_at = clock_now();
+    for (int at = 0; at < MIN(slot->bytes, FETCH_AHEAD + CACHE_LINE); at += CACHE_LINE)
+        prefetch_for_later(frame + at);
+    prefetch_for_later(frame + slot->bytes - 1);
+    if (slot->bytes > DEMOTED_MOST) { /* a piece, so more is likely to follow */
+        bool in_turn = slot == channel->turns[0] || slot == channel->turns[1];
+        __builtin_prefetch(&reader->ring->slots[(reader->slot + !in_turn) % RING_SLOTS]);
+    }
+    return frame;
+}
+
 SHORT_PATH void lane_deliver(struct shm_channel *channel, const void *frame, size_t bytes)
 {
     if (likely(bytes)) {

@@ -102,6 +102,8 @@ ALWAYS_INLINE void shm_commit(struct endpoint *to, size_t bytes)
     }
 }
 
+const void *lane_peek_long(struct shm_channel *channel, const struct ring_slot *slot);
+
 /* The next frame from a peer that has a lane, or NULL. It stays until lane_take(). */
 ALWAYS_INLINE const void *lane_peek(struct shm_channel *channel, size_t *bytes)
 {
@@ -118,12 +120,7 @@ ALWAYS_INLINE const void *lane_peek(struct shm_channel *channel, size_t *bytes)
     }
     channel->peeked = slot;
     *bytes = slot->bytes;
-    if (likely(slot->bytes <= SLOT_BYTES))
-        return slot->frame;
-    if (unlikely(slot->timing.wanted))
-        channel->peeked_at = clock_now();
-    return slot->in_block ? block_frame(channel, slot->start)
-                          : ring_frame(channel->reader.ring, slot);
+    return likely(slot->bytes <= SLOT_BYTES) ? slot->frame : lane_peek_long(channel, slot);
 }
 
 ALWAYS_INLINE void lane_take(struct shm_channel *channel)
