@@ -1,6 +1,10 @@
-# `make package`: a Debian package and a tarball of the installed tree.
+# `make package`: a Debian package and a tarball of the installed tree. conda/ has a recipe.
 
 configure_file(${PROJECT_SOURCE_DIR}/LICENSE ${WEIR_PREFIX}/share/doc/weir/copyright COPYONLY)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+  DESTINATION share/doc/weir)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples
+  DESTINATION share/doc/weir PATTERN CMakeLists.txt EXCLUDE)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_SOURCE_DIR}/prefix.cmake)

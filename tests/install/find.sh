@@ -7,6 +7,7 @@ needs "$1"
 
 DESTDIR=$PWD/staged cmake --install "$WEIR_PREFIX" --prefix /opt/weir >/dev/null
 mv staged/opt/weir moved
+[ -e moved/share/doc/weir/docs/switching.md ] || fail "the manual was not installed"
 PATH=$PWD/moved/bin:$PATH
 programs=(sum_c sum_cxx)
 fortran=false
