@@ -33,13 +33,13 @@ requirements:
     - jansson
     - libfabric
     - libhwloc
-    - libpmix
+    - xz # these three are named by the pkg-config file of elfutils
     - zlib
-  # These two are opened only on clusters that have them, where the system's own should be used.
+    - zstd
+  # libfabric is opened only where there is a fabric, and the cluster's own should then be used.
   ignore_run_exports:
     from_package:
       - libfabric
-      - libpmix
 
 tests:
   - script:
