@@ -22,7 +22,7 @@ static void damage_text(char *text, size_t room)
 {
     static const char likely_letters[] = ",,,//::..0123456789abcdef- \n";
     size_t length = strlen(text), at = below(length + 1), from = below(length + 1);
-    size_t run = MIN(below(40), length - from);
+    size_t run = below(MIN(40, length - from + 1));
     char piece[40];
     memcpy(piece, text + from, run);
     switch (below(4)) {
