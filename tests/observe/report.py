@@ -144,7 +144,7 @@ def test_memory_does_not_follow_the_run():
 
 
 def test_more_ranks_than_descriptors():
-    flags = ("--transport", "tcp", "--trace", SCRATCH / "wide.json")
+    flags = ("--transport", "tcp", "--interface", "lo", "--trace", SCRATCH / "wide.json")
     assert len(reported("few_descriptors", 72, *flags)[1]) == 72
     events = json.loads((SCRATCH / "wide.json").read_text())["traceEvents"]
     assert len({event["pid"] for event in events}) == 72

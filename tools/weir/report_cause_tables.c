@@ -5,6 +5,7 @@
 #include "text.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct efficiencies report_efficiencies(const struct report *report)
 {
@@ -41,7 +42,8 @@ static char *end_text(const struct report *report, int index, bool with_function
     if (index < 0)
         return text_printf("%s", none);
     const struct place *place = &report->places[index];
-    return text_printf("%s at %s", place->call, with_function ? place->where : place->line);
+    return text_printf("%s at %s", place->call,
+                       with_function || strstr(place->line, "+0x") ? place->where : place->line);
 }
 
 char *stretch_text(const struct report *report, int after, int before, bool with_function)

@@ -219,7 +219,7 @@ static char *advice_for_waiter(const struct report *report, const struct rank_wo
     char *advice =
         text_printf(" Rank %d waits for it in %s%s%s%s at %s (%s).%s%s", blame->waiter, place->call,
                     named ? " on \"" : "", named ? largest->communicator : "", named ? "\"" : "",
-                    place->line, use_name(blame->use), *more ? " " : "", more);
+                    place->where, use_name(blame->use), *more ? " " : "", more);
     free(more);
     return advice;
 }
@@ -259,6 +259,18 @@ static void offer_uneven(const struct cause_search *search, const struct culprit
           alone ? "Make this work shorter, or share it among the ranks." : "Even out this work.");
 }
 
+/* A rank with more work also queues more on a busy host, but then it runs for clearly longer too.
+ */
+static bool excess_is_queueing(const struct culprits *slow, const struct place_sum *all)
+{
+    double usual = mean_without(&(struct place_sum){all->queued, 0, all->ranks}, slow->sum.queued,
+                                slow->sum.ranks);
+    double running = slow->excess - (slow->sum.queued - slow->sum.ranks * usual);
+    bool runs_longer = running > least_excess * slow->excess &&
+                       running > least_part_queued * (slow->sum.seconds - slow->sum.queued);
+    return 2 * running < slow->excess && !runs_longer;
+}
+
 /* Judges the ranks that have clearly more work here than the others, and takes their cost. */
 static void judge_uneven(struct cause_search *search, struct rank_work *first,
                          struct rank_work *end)
@@ -285,10 +297,7 @@ static void judge_uneven(struct cause_search *search, struct rank_work *first,
     if (slow.cost < search->least || 4 * slow.excess * search->report->size < slow.cost ||
         slow.sum.seconds < least_step * slow.count)
         return;
-    const struct place_sum *all = &search->before[first->before + 1];
-    double usual_queued = mean_without(&(struct place_sum){all->queued, 0, all->ranks},
-                                       slow.sum.queued, slow.sum.ranks);
-    if (2 * (slow.sum.queued - slow.sum.ranks * usual_queued) > slow.excess)
+    if (excess_is_queueing(&slow, &search->before[first->before + 1]))
         search->core_cost += slow.cost;
     else
         offer_uneven(search, &slow, gain_without(search->report, first, end, least));

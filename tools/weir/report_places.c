@@ -135,8 +135,7 @@ static void place_name(struct place *place, const struct source_path *path)
     bool has_line = *frame_text(own, "file"), named = *place->function && *place->function != '<';
     char *via = inner < own ? text_printf(", through %s()", frame_text(inner, "function")) : NULL;
     if (!has_line && named)
-        place->where =
-            text_printf("%s in %s()", basename(own->module ? own->module : ""), place->function);
+        place->where = text_printf("%s()", place->function);
     else
         place->where = text_printf("%s%s%s%s%s", place->line, named ? " in " : "",
                                    named ? place->function : "", named ? "()" : "", via ? via : "");
@@ -224,6 +223,9 @@ static void name_caller(struct place *place, size_t parts_at)
     if (!parts_at || (inside && memmem(frame, (size_t)length, place->line, strlen(place->line))))
         return;
     text_extend(&place->line, inside ? " through " : " from ", frame, length);
+    const char *function_end = memmem(frame, (size_t)length, "() at ", strlen("() at "));
+    if (function_end && memmem(frame, (size_t)length, "+0x", strlen("+0x")))
+        length = (int)(function_end - frame) + (int)strlen("()");
     if (!inside)
         text_extend(&place->where, ", called from ", frame, length);
 }
