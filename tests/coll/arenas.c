@@ -169,11 +169,24 @@ static void forms_cross(void)
     CHECK(sums[0][TERMS - 1] == ranks && sums[1][TERMS - 1] == ranks);
 }
 
+/* Each rank learns where the others run, even if it asks before they have said. */
+static void domains_travel(void)
+{
+    engine_lock();
+    domain_publish();
+    struct domain own = domain_of(rank), next = domain_of((rank + 1) % ranks), told;
+    engine_unlock();
+    MPI_Sendrecv(&own, sizeof own, MPI_BYTE, (rank + ranks - 1) % ranks, 0, &told, sizeof told,
+                 MPI_BYTE, (rank + 1) % ranks, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    CHECK(memcmp(&next, &told, sizeof next) == 0);
+}
+
 int main(int argc, char **argv)
 {
     test_begin(&argc, &argv);
     if (arenas_allowed()) {
         shapes(argc > 1 ? atoi(argv[1]) : 40);
+        domains_travel();
         run_ahead();
         forms_cross();
         used_up();

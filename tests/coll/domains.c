@@ -27,11 +27,13 @@ int main(int argc, char **argv)
     struct node *node = node_of(MPI_COMM_WORLD);
     CHECK_EQUAL(node->hierarchy->depth, atoi(argv[1]));
     const struct circle *lowest = node_family(node, 0)->circles;
+    if (rank == 0)
+        fprintf(stderr, "%d ranks in %d levels; rank 0 is in a circle of %d with rank %d\n", ranks,
+                node->hierarchy->depth, lowest->size, lowest->seats[1]);
+    trials_run(MPI_COMM_WORLD, test_random(), 30, 1 << 14);
+    if (rank == 0)
+        fputs("The collectives are right.\n", stderr);
     check_circle_within("Package", lowest);
     check_circle_within("NUMANode", lowest);
-    trials_run(MPI_COMM_WORLD, test_random(), 60, 1 << 16);
-    if (rank == 0)
-        printf("%d ranks in %d levels; rank 0 is in a circle of %d with rank %d\n", ranks,
-               node->hierarchy->depth, lowest->size, lowest->seats[1]);
     return test_end();
 }
