@@ -63,6 +63,16 @@ static bool follow(struct wait *wait, int64_t timeout)
     return atomic_load_explicit(&self.woken, memory_order_relaxed);
 }
 
+/* engine_wake_peer() reaches only the guard, and only while its bell is armed. */
+static void ring_pass_on(void)
+{
+    LIST_EACH (link, &without_flags) {
+        struct follower *follower = CONTAINER_OF(link, struct follower, link);
+        if (follower->wait->unannounced)
+            follower_wake(follower);
+    }
+}
+
 static bool watch(struct wait *wait, int64_t timeout)
 {
     struct bell *bell = &attention.own->sleeper;
@@ -70,6 +80,7 @@ static bool watch(struct wait *wait, int64_t timeout)
     if (!bell_armed(bell)) {
         hook_reach(HOOK_BEFORE_ARMING);
         bell_arm(bell);
+        ring_pass_on();
         timeout = MIN(timeout, FIRST_SLEEP);
     }
     int descriptor;

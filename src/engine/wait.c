@@ -79,8 +79,6 @@ static void lull_sleep(struct lull *lull, struct wait *wait, int64_t now)
     }
     bool unread = engine_tick(now);
     int64_t longest = unread || wait->unannounced ? LONGEST_SLEEP_WITH_UNREAD_FRAMES : LONG_WAIT;
-    if (wait->unannounced && engine.waits.first != engine.waits.last)
-        longest = FIRST_SLEEP; /* engine_wake_peer() reaches only the guard */
     lull->sleep = lull->sleep ? MIN(2 * lull->sleep, longest) : FIRST_SLEEP;
     if (unread && now - lull->since < AWAKE_TIME) /* a helper may soon need ringing */
         lull->sleep = MAX(now - lull->since, 2 * SPIN_TIME);

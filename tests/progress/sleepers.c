@@ -1,12 +1,12 @@
-/* Threads that are blocked are not woken by another thread's messages, and still get their own.
- */
+/* Threads that are blocked are not woken by another thread's messages or by the clock, and still
+ * get their own. */
 #include "check.h"
 
 #include <pthread.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { THREADS = 48, EXCHANGES = 3000 };
+enum { THREADS = 48, EXCHANGES = 3000, IN_BARRIERS = 6 };
 
 static long wakings[THREADS];
 
@@ -27,10 +27,47 @@ static void *await_message(void *argument)
     return NULL;
 }
 
+static MPI_Comm comms[IN_BARRIERS];
+
+static void *await_barrier(void *argument)
+{
+    long *count = argument;
+    struct rusage before, after;
+    getrusage(RUSAGE_THREAD, &before);
+    MPI_Barrier(comms[count - wakings]);
+    getrusage(RUSAGE_THREAD, &after);
+    *count = after.ru_nvcsw - before.ru_nvcsw;
+    return NULL;
+}
+
+/* Once a communicator has been used for a while, its barrier waits on shared memory. */
+static void barriers_rest(void)
+{
+    pthread_t threads[IN_BARRIERS];
+    int restless = 0;
+    for (int i = 0; i < IN_BARRIERS; i++) {
+        MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
+        for (int round = 0; round < 20; round++)
+            MPI_Barrier(comms[i]);
+    }
+    double began = MPI_Wtime();
+    if (rank == 1)
+        usleep(700000);
+    for (int i = 0; i < IN_BARRIERS; i++)
+        CHECK(pthread_create(&threads[i], NULL, await_barrier, &wakings[i]) == 0);
+    for (int i = 0; i < IN_BARRIERS; i++) {
+        pthread_join(threads[i], NULL);
+        restless += (double)wakings[i] > 50 + 200 * (MPI_Wtime() - began);
+        MPI_Comm_free(&comms[i]);
+    }
+    CHECK(restless <= 2);
+}
+
 int main(int argc, char **argv)
 {
     pthread_t threads[THREADS];
-    int provided, value = 0, restless = 0;
+    int provided, value = 0;
+    long all_wakings = 0;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
     test_find_rank();
     for (int i = 0; i < THREADS; i++)
@@ -42,8 +79,10 @@ int main(int argc, char **argv)
     for (int i = 0; i < THREADS; i++) {
         MPI_Send(NULL, 0, MPI_INT, 1 - rank, i + 1, MPI_COMM_WORLD);
         pthread_join(threads[i], NULL);
-        restless += wakings[i] > EXCHANGES / 6;
+        all_wakings += wakings[i];
     }
-    CHECK(restless <= 2); /* the guard, and one that took over from it */
+    /* If the working thread has to sleep too, the others take turns at being the guard. */
+    CHECK(all_wakings < EXCHANGES * THREADS / 4);
+    barriers_rest();
     return test_end();
 }

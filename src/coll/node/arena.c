@@ -158,8 +158,9 @@ void arena_wait(struct arena *arena)
         if (has_changed(arena))
             return;
     }
-    struct arena_wait waiting = {{.done = wait_done, .blocker = wait_blocker, .unannounced = true},
-                                 arena};
+    struct arena_wait waiting = {
+        {.done = wait_done, .blocker = wait_blocker, .unannounced = true, .only_looks = true},
+        arena};
     engine_wait(&waiting.wait);
     if (unlikely(stamping)) /* the stamp was sent before the write that ended the wait */
         engine_take_in();
