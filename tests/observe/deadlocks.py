@@ -183,7 +183,7 @@ def test_across_jobs():
 
 
 def errors_until(last_phrase, scenario, name, *flags):
-    """Lets the job go on once it has printed the phrase. Returns all that it said, and its status."""
+    """Lets the job go on once it has printed the phrase. Returns its errors and status."""
     command = job_command("deadlocks", scenario, 4, "-x", f"GO_ON={SCRATCH / name}", *flags)
     with subprocess.Popen(
         ["timeout", "40", *command], stderr=subprocess.PIPE, text=True
