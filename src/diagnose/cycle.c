@@ -178,6 +178,9 @@ static void on_token(struct endpoint *from, const void *frame, size_t bytes)
         frame_refuse(from, "a malformed token");
     if (!is_stuck_on_peer(&blocker) || (token.lap == 0 && may_serve_in_background(token.context)))
         return;
+    /* The only waiter may be too busy with other ranks' frames ever to have slept for long. */
+    if (thread_role != THREAD_HELPER)
+        state_note_stack(CONTAINER_OF(engine.waits.first, struct wait, link));
     int own = 0;
     while (own < token.count && process_of_id(token.members[own].id) != job.rank)
         own++;

@@ -31,10 +31,11 @@ def only_finding(scenario, ranks, pattern, *flags):
     if "@" in pattern:
         pattern = pattern.replace("@", f"at {line('planted', scenario)} ")
     others = [finding for finding in findings if not re.match(pattern, finding)]
-    if len(findings) != 1 or others:
+    echoes = [other for other in others if "late sender" in other or "straggler" in other]
+    right = len(others) == len(findings) - 1 and not echoes
+    if not right:
         excuse_if_busy(parts.values())
-    assert len(others) == len(findings) - 1, text
-    assert not any("late sender" in other or "straggler" in other for other in others), text
+    assert right, text
     return text, parts, output
 
 
