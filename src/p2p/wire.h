@@ -71,12 +71,13 @@ struct synchronous_envelope {
 };
 
 enum ticket_flags {
-    TICKET_PAID = 1,        /* credit covers the payload, which is to be taken at once */
-    TICKET_FOLLOWS = 2,     /* the payload comes next, unasked; if unpaid, see bulk/ahead.h */
-    TICKET_EXPOSED = 4,     /* the payload can be read from `memory` */
-    TICKET_HELPS = 8,       /* and the sender would write part of it, if asked */
-    TICKET_SIGNED = 16,     /* `signature` is set, for WEIR_CHECK */
-    TICKET_SYNCHRONOUS = 32 /* the sender waits for the match, and `round` is set */
+    TICKET_PAID = 1,         /* credit covers the payload, which is to be taken at once */
+    TICKET_FOLLOWS = 2,      /* the payload comes next, unasked; if unpaid, see bulk/ahead.h */
+    TICKET_EXPOSED = 4,      /* the payload can be read from `memory` */
+    TICKET_HELPS = 8,        /* and the sender would write part of it, if asked */
+    TICKET_SIGNED = 16,      /* `signature` is set, for WEIR_CHECK */
+    TICKET_SYNCHRONOUS = 32, /* the sender waits for the match, and `round` is set */
+    TICKET_INVITES = 64      /* see copy_policy_invites() */
 };
 
 /* How to get a payload, and what else its sender has to say of it. */

@@ -76,6 +76,26 @@ static void settles_soon_after_a_change(void **state)
     }
 }
 
+/* In a ping-pong, each rank's cycle includes the other's message. One has sent more before. */
+static void two_ranks_do_not_mislead_each_other(void **state)
+{
+    (void)state;
+    enum { HOPS = 6000 };
+    const struct load load = {1, MIB, {110, 440, 530}};
+    for (int head_start = 0; head_start < 40; head_start++) {
+        struct copy_policy pair[2] = {0};
+        for (int i = 0; i < head_start; i++)
+            step(&pair[0], &load, 0);
+        int64_t spent = 0;
+        for (int hop = 0; hop < HOPS; hop++) {
+            spent += load.microseconds[step(&pair[hop % 2], &load, 0)];
+            if (copy_policy_invites(&pair[hop % 2]))
+                copy_policy_accept(&pair[1 - hop % 2]);
+        }
+        assert_in_range(spent, 0, HOPS * best_of(&load) * 11 / 10);
+    }
+}
+
 static void keeps_to_the_paths_allowed(void **state)
 {
     (void)state;
@@ -92,6 +112,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(stays_near_the_best_path),
                                        cmocka_unit_test(settles_soon_after_a_change),
+                                       cmocka_unit_test(two_ranks_do_not_mislead_each_other),
                                        cmocka_unit_test(keeps_to_the_paths_allowed)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

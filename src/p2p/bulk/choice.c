@@ -21,6 +21,12 @@ static struct copy_paths *paths_of(struct flow *flow)
     return flow->copy_paths;
 }
 
+static struct copy_policy *policy_for(struct copy_paths *paths, int64_t bytes)
+{
+    int class = 63 - __builtin_clzll((uint64_t)bytes - 1) - SMALLEST_CLASS;
+    return &paths->classes[MIN(class, CLASSES - 1)];
+}
+
 static enum copy_path path_by_timing(struct send *send)
 {
     struct copy_paths *paths = paths_of(send->to->flow);
@@ -28,11 +34,10 @@ static enum copy_path path_by_timing(struct send *send)
         paths->eager_framed--;
         return PATH_PIPELINED;
     }
-    int class = 63 - __builtin_clzll((uint64_t)send->data.bytes - 1) - SMALLEST_CLASS;
     unsigned direct = 1U << PATH_SHARED | 1U << PATH_READ;
     unsigned allowed = settings.bulk == BULK_DIRECT ? direct : direct | 1U << PATH_PIPELINED;
     bool pipelined_first = send->paid && settings.bulk != BULK_DIRECT;
-    send->timing = &paths->classes[MIN(class, CLASSES - 1)];
+    send->timing = policy_for(paths, send->data.bytes);
     /* Relaxed: only threads that hold the lock write it. */
     return copy_policy_begin(
         send->timing, allowed, pipelined_first ? PATH_PIPELINED : PATH_SHARED, send->data.bytes,
@@ -66,4 +71,10 @@ void copy_path_note_absence(struct flow *flow)
 {
     if (settings.bulk == BULK_AUTO)
         paths_of(flow)->eager_framed = SENDS_AFTER_ABSENCE;
+}
+
+void copy_path_note_invitation(struct flow *flow, int64_t bytes)
+{
+    if (flow->copy_paths && bytes > 1 << SMALLEST_CLASS)
+        copy_policy_accept(policy_for(flow->copy_paths, bytes));
 }

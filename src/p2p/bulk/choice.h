@@ -11,3 +11,6 @@ void copy_path_end(struct send *send);
 
 /* The peer was outside MPI when an eager send waited to be read, which a frame would not have. */
 void copy_path_note_absence(struct flow *flow);
+
+/* A message of this size came with TICKET_INVITES. */
+void copy_path_note_invitation(struct flow *flow, int64_t bytes);

@@ -184,6 +184,8 @@ static void ticket_issue(struct send *send)
         ticket->signature = data_signature(&send->data, send->data.bytes);
     }
     enum copy_path path = copy_path_choose(send);
+    if (send->timing && copy_policy_invites(send->timing))
+        ticket->flags |= TICKET_INVITES;
     send->withdraw = transport->withdraw;
     if (path != PATH_PIPELINED &&
         transport->expose(send->to, send->data.base, (size_t)send->data.bytes, &ticket->memory,

@@ -8,6 +8,7 @@ enum {
     PERIOD_MOST = 4096,
     TRIAL_SHARE = 100, /* trials may cost about one part in this many of the time */
     ODD_BURSTS = 3,    /* in a row, which mean that the program or the machine has changed */
+    PAUSE_CYCLES = 64, /* after so long a pause, the program may be in another phase */
     CYCLE_BUSY_MOST = 8
 };
 
@@ -43,7 +44,8 @@ static void trial_conclude(struct copy_policy *policy)
     while (!first && policy->trial_period < PERIOD_MOST &&
            (int64_t)policy->trial_period * costs[policy->chosen] < TRIAL_SHARE * regret)
         policy->trial_period *= 2;
-    policy->trial_step = policy->odd_bursts = 0;
+    policy->trial_step = policy->trial_bursts = policy->odd_bursts = 0;
+    policy->invited = false;
     policy->settled_at = policy->bursts;
 }
 
@@ -63,6 +65,7 @@ static void trial_note(struct copy_policy *policy, int64_t cycle, int64_t busy)
 {
     int repeat = (policy->trial_step - 1) % BURSTS_A_PATH;
     enum copy_path path = policy->current;
+    policy->trial_bursts++;
     policy->cycle[path] = repeat <= 1 ? cycle : MIN(policy->cycle[path], cycle);
     policy->busy[path] = repeat <= 1 ? busy : MIN(policy->busy[path], busy);
 }
@@ -75,6 +78,8 @@ static bool change_noticed(struct copy_policy *policy, int64_t cycle, int64_t bu
     int64_t cost = costs == policy->cycle ? cycle : busy, usual = costs[policy->chosen];
     bool odd = 3 * cost > 4 * usual || 4 * cost < 3 * usual;
     policy->odd_bursts = odd ? MIN(policy->odd_bursts + 1, ODD_BURSTS) : 0;
+    if (cycle > PAUSE_CYCLES * policy->cycle[policy->chosen])
+        policy->calm_needed = 0;
     uint64_t calm = policy->bursts - policy->settled_at;
     if (policy->odd_bursts < ODD_BURSTS || calm < policy->calm_needed)
         return false;
@@ -98,7 +103,7 @@ static void burst_conclude(struct copy_policy *policy, int64_t now)
     if (policy->trial_step)
         trial_note(policy, cycle, busy);
     else if (policy->trial_period ? policy->bursts % policy->trial_period != 0 &&
-                                        !change_noticed(policy, cycle, busy)
+                                        !policy->invited && !change_noticed(policy, cycle, busy)
                                   : policy->bursts != FIRST_TRIAL_AT)
         return;
     trial_advance(policy);

@@ -31,10 +31,12 @@ struct copy_policy {
     uint64_t bursts;
     uint64_t trial_period;     /* in bursts, a power of two */
     int trial_step;            /* 0 outside a trial */
+    int trial_bursts;          /* that it has timed so far */
     int64_t cycle[COPY_PATHS]; /* from a burst's start to the next one's */
     int64_t busy[COPY_PATHS];  /* from its start until its last send is done */
 
     /* Noticing a change. */
+    bool invited; /* by the peer, to a trial */
     int odd_bursts;
     uint64_t settled_at, calm_needed;
 };
@@ -45,3 +47,15 @@ enum copy_path copy_policy_begin(struct copy_policy *policy, unsigned allowed, e
                                  int64_t bytes, uint64_t waits, int64_t now);
 
 void copy_policy_end(struct copy_policy *policy, int64_t now);
+
+/* If two ranks that exchange messages held their trials apart, each would blame its own path for
+ * what the other's costs. So the first burst of a trial invites the peer to hold one too. */
+static inline bool copy_policy_invites(const struct copy_policy *policy)
+{
+    return policy->trial_step && policy->trial_bursts == 0;
+}
+
+static inline void copy_policy_accept(struct copy_policy *policy)
+{
+    policy->invited = policy->trial_period && !policy->trial_step;
+}

@@ -1,6 +1,7 @@
 #include "p2p/bulk/transfer.h"
 
 #include "base/pool.h"
+#include "p2p/bulk/choice.h"
 #include "p2p/bulk/direct.h"
 #include "p2p/payload.h"
 
@@ -88,6 +89,8 @@ void transfer_begin(struct endpoint *from, const struct ticket *ticket, struct r
                                   .prompt = prompt,
                                   .share = -1};
     list_append(&from->flow->transfers, &transfer->link);
+    if (ticket->flags & TICKET_INVITES)
+        copy_path_note_invitation(from->flow, ticket->bytes);
     if (receive)
         context_find(receive->context)->transfers++;
     if (arrival) {
