@@ -66,7 +66,7 @@ int fortran_keyval_create(const char *call, enum handle_kind kind, enum attribut
     return weir_fortran_keyval_create(call, kind, &callbacks, key);
 }
 
-struct generalized {
+struct generalized_callbacks {
     void (*query)(MPI_Aint *state, MPI_Status *status, int *error);
     void (*release)(MPI_Aint *state, int *error);
     void (*cancel)(MPI_Aint *state, int *complete, int *error);
@@ -75,7 +75,7 @@ struct generalized {
 
 static int generalized_query(void *argument, MPI_Status *status)
 {
-    struct generalized *request = argument;
+    struct generalized_callbacks *request = argument;
     int error = MPI_SUCCESS;
     request->query(request->state, status, &error);
     return error;
@@ -83,7 +83,7 @@ static int generalized_query(void *argument, MPI_Status *status)
 
 static int generalized_release(void *argument)
 {
-    struct generalized *request = argument;
+    struct generalized_callbacks *request = argument;
     int error = MPI_SUCCESS;
     request->release(request->state, &error);
     free(request);
@@ -92,7 +92,7 @@ static int generalized_release(void *argument)
 
 static int generalized_cancel(void *argument, int complete)
 {
-    struct generalized *request = argument;
+    struct generalized_callbacks *request = argument;
     int error = MPI_SUCCESS;
     request->cancel(request->state, &(int){complete != 0}, &error);
     return error;
@@ -104,7 +104,7 @@ static int generalized_cancel(void *argument, int complete)
 int fortran_grequest_start(fortran_callback *query, fortran_callback *release,
                            fortran_callback *cancel, MPI_Aint *state, MPI_Request *request)
 {
-    struct generalized *callbacks = fortran_allocate(sizeof *callbacks);
+    struct generalized_callbacks *callbacks = fortran_allocate(sizeof *callbacks);
     AS_MEMBER(callbacks, query, query);
     AS_MEMBER(callbacks, release, release);
     AS_MEMBER(callbacks, cancel, cancel);

@@ -28,6 +28,12 @@ extern struct settings {
     bool keep_mpi;
 } settings;
 
+/* Whether even the processes of one host are to talk through a network. */
+static inline bool settings_force_network(void)
+{
+    return settings.transport == TRANSPORT_TCP || settings.transport == TRANSPORT_OFI;
+}
+
 /* Reads the environment, once. A bad value ends the process with a message. */
 void settings_load(void);
 

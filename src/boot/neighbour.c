@@ -23,8 +23,8 @@ static uint64_t inode_of(int descriptor)
 static uint64_t own_locality(void)
 {
     struct stat pids;
-    if (settings.transport == TRANSPORT_TCP || settings.transport == TRANSPORT_OFI ||
-        prctl(PR_GET_DUMPABLE) != 1 || stat("/proc/self/ns/pid", &pids) != 0)
+    if (settings_force_network() || prctl(PR_GET_DUMPABLE) != 1 ||
+        stat("/proc/self/ns/pid", &pids) != 0)
         return 0;
     uint64_t locality = discovery_own_host();
     const uint64_t facts[] = {pids.st_ino, geteuid(), getegid()};

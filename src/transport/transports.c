@@ -31,7 +31,7 @@ void transports_start(void)
 {
     static struct transport_offer self = {.reaching = self_reaching};
     static struct transport_offer shared_memory = {.reaching = shm_reaching};
-    bool forced = settings.transport == TRANSPORT_TCP || settings.transport == TRANSPORT_OFI;
+    bool forced = settings_force_network();
     static bool started;
     if (started)
         return;
