@@ -59,10 +59,10 @@ def includes_point_down(folder: str, code: str) -> Iterator[str]:
 def no_transport_is_named(folder: str, code: str) -> Iterator[str]:
     if folder in ("transport", "base"):  # the settings list the choices
         return
-    names = (
-        r"transport/\w+/|transport/self|\b(?:(?:shm|tcp|ofi)(?:_\w+)?|TRANSPORT_(?:SHM|TCP|OFI))\b"
-    )
-    for name in sorted(set(re.findall(names, re.sub(r'(?<!#include )"[^"\n]*"', "", code)))):
+    names = r"\b(?:(?:shm|tcp|ofi)(?:_\w+)?|transport/self|TRANSPORT_(?:SHM|TCP|OFI))\b"
+    for name in sorted(
+        set(re.findall(names, re.sub(r'(?<!#include )"[^"\n]*"|<[\w/.]+>', "", code)))
+    ):
         yield f"names a transport ({name}): ask its table what it can do"
 
 
