@@ -19,6 +19,8 @@ static const double least_step = 5e-6;
 static const double shortest_measured_step = 500e-6;
 /* A rank lacks a core when it waits for one for this part of its time. */
 static const double least_part_queued = 0.2;
+/* That explains taking turns only if it is nearly half, as for two ranks on one core. */
+static const double part_queued_in_turns = 0.4;
 
 struct rank_work {
     int rank, before, after; /* `after` is that of its longest stretch */
@@ -336,7 +338,7 @@ static void judge_turns(struct cause_search *search, const struct rank_work *fir
     if (all.cost < search->least || all.sum.seconds < least_step * all.count)
         return;
     const struct rank *rank = &report->ranks[all.worst->rank];
-    if (all.sum.queued > least_part_queued * all.sum.seconds ||
+    if (all.sum.queued > part_queued_in_turns * all.sum.seconds ||
         (all.sum.seconds < shortest_measured_step * all.count &&
          rank->queued > least_part_queued * rank->elapsed &&
          ranks_on_cpus_of(report, rank) > cpus_in(rank->cpus))) {
