@@ -40,8 +40,7 @@ int main(int argc, char **argv)
     MPI_Offset size;
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     CHECK_CLASS(MPI_Comm_rank(comm, NULL), MPI_ERR_ARG);
-    CHECK_CLASS(MPI_Comm_connect(port, MPI_INFO_NULL, 0, comm, &stale),
-                MPI_ERR_UNSUPPORTED_OPERATION);
+    CHECK_CLASS(MPI_Comm_connect(port, MPI_INFO_NULL, 0, comm, &stale), MPI_ERR_PORT);
     CHECK_CLASS(MPI_File_get_size(MPI_FILE_NULL, &size), MPI_ERR_FILE);
 
     stale = comm;
