@@ -70,7 +70,7 @@ static void explain_cxx_classes(const struct link_map *object)
     for (const char *name = names; links_cxx && name < end; name += text_length(name) + 1)
         if (text_begins(name, "_ZN3MPI10COMM_WORLDE"))
             COMPLAIN(*object->l_name ? object->l_name : "this program",
-                     " uses the MPI:: classes of C++, which MPI-3.0 removed and Weir does not "
+                     " uses the MPI:: classes of C++, which MPI-3.0 removed and Weir does not ",
                      "have. Change it to the C interface, or start it with its own MPI's mpiexec");
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/base.h"
 
-#include <limits.h>
+#include <linux/limits.h>
 #include <sys/syscall.h>
 
 /* Returns a negative number if the call failed. */
