@@ -50,7 +50,7 @@ static void port_names(void **unused)
             name.secret[i] = (uint8_t)random();
         name.address_count = (int)below(PORT_ADDRESSES_LIMIT + 1);
         for (int i = 0; i < name.address_count; i++) {
-            subnet_parse(below(2) ? "192.0.2.1" : "2001:db8::7", &name.addresses[i].address,
+            subnet_parse(below(2) ? "203.0.113.1" : "2001:db8::7", &name.addresses[i].address,
                          &(int){0});
             name.addresses[i].number = (uint16_t)(1 + below(UINT16_MAX));
         }

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from jobs import JobTest, mpiexec
 
-NAMES = "127.0.0.1 localhost\n127.0.1.1 node7.lab.test node7\n192.0.2.7 node7-ib\n192.0.2.8 b-ib\n"
+NAMES = "127.0.0.1 localhost\n127.0.1.1 node7.lab.test node7\n203.0.113.7 node7-ib\n203.0.113.8 b-ib\n"
 SLURM = {"SLURM_JOB_NODELIST": "n[08-10]", "SLURM_TASKS_PER_NODE": "2(x2),1"}
 
 
@@ -75,7 +75,7 @@ class Lists(Planning):
 
     def test_users_and_interfaces(self):
         path = self.file("me@a:2 ifhn=ib0\nb ifhn=b-ib user=you\nc:1 ifhn=2001:db8::3")
-        expected = "me@a (ssh, on ib0) 0-1; you@b (ssh, on 192.0.2.8/32) 2; "
+        expected = "me@a (ssh, on ib0) 0-1; you@b (ssh, on 203.0.113.8/32) 2; "
         self.places(f"-f {path} A", expected + "c (ssh, on 2001:db8::3/128) 3")
 
     def test_limits(self):
@@ -96,7 +96,7 @@ class Lists(Planning):
     def test_any_name_or_address_of_this_host(self):
         for own in ["node7.lab.test", "node7"]:
             socket.sethostname(own)
-            names = "NODE7,node7.lab.test,node7-ib,192.0.2.7,localhost,127.0.0.1,[::1],root@node7"
+            names = "NODE7,node7.lab.test,node7-ib,203.0.113.7,localhost,127.0.0.1,[::1],root@node7"
             self.places(f"-hosts {names} A", "NODE7 (this host) 0-7")
         self.places("-hosts node7.other.test,nobody@node7 A", "node7.other.test 0; nobody@node7 1")
 
@@ -162,7 +162,7 @@ class RankFiles(Planning):
 
 def isolate():
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-    subprocess.run(["ip", "address", "add", "192.0.2.7/32", "dev", "lo"], check=True)
+    subprocess.run(["ip", "address", "add", "203.0.113.7/32", "dev", "lo"], check=True)
     with tempfile.NamedTemporaryFile("w") as names:
         names.write(NAMES)
         names.flush()
