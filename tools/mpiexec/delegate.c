@@ -1,8 +1,11 @@
 #include "delegate.h"
 
+#include "base/clock.h"
 #include "base/error.h"
+#include "base/settings.h"
 #include "base/settings_text.h"
 #include "plan.h"
+#include "replace_mpi.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -40,17 +43,25 @@ static char *placement(bool name_each_rank)
     FILE *list = open_memstream(&text, &bytes);
     if (!list)
         fatal("out of memory (see ulimit -v)");
-    for (const struct planned_host *host = plan.hosts; host < plan.hosts + plan.host_count;
-         host++) {
-        int ranks = host->ranks;
-        for (int i = 0; name_each_rank && i < ranks; i++)
-            fprintf(list, "%s,", host->name);
-        if (!name_each_rank && ranks)
-            fprintf(list, "%s:%d,", host->name, ranks);
+    for (int rank = 0, run = 1; rank < plan.ranks; rank++, run++) {
+        int host = plan.placement[rank].host;
+        if (name_each_rank) {
+            fprintf(list, "%s,", plan.hosts[host].name);
+        } else if (rank + 1 == plan.ranks || plan.placement[rank + 1].host != host) {
+            fprintf(list, "%s:%d,", plan.hosts[host].name, run);
+            run = 0;
+        }
     }
     fclose(list);
     text[bytes - 1] = '\0';
     return text;
+}
+
+/* In whole seconds, or NULL. */
+static char *time_limit(const char *before)
+{
+    long long seconds = plan.time_limit / SECOND + (plan.time_limit % SECOND > 0);
+    return seconds ? text_printf("%s%lld", before, seconds) : NULL;
 }
 
 static const char *chosen_binding(void)
@@ -89,6 +100,8 @@ static void write_for_hydra(void)
     add_pair("-genv", plan.report_bindings ? "HYDRA_TOPO_DEBUG=1" : NULL);
     if (plan.output.prefix)
         add("-prepend-rank");
+    if (plan.time_limit)
+        putenv(time_limit("MPIEXEC_TIMEOUT="));
     add_programs(NULL);
 }
 
@@ -119,6 +132,7 @@ static void write_for_prterun(void)
     add_pair("--bind-to", binding);
     add_pair("--display", plan.report_bindings ? "bind" : NULL);
     add_pair("--output", plan.output.prefix ? "tag" : NULL);
+    add_pair("--timeout", time_limit(""));
     add_programs(export_variables);
 }
 
@@ -150,6 +164,7 @@ static void write_for_srun(void)
     else if (plan.ranks_per_host)
         add(text_printf("--ntasks-per-node=%d", plan.ranks_per_host));
     add_pair("--cpu-bind", slurm_binding());
+    add_pair("--time", time_limit("0:"));
     add_pair("--chdir", plan.programs->directory);
     if (plan.output.prefix)
         add("--label");
@@ -157,8 +172,54 @@ static void write_for_srun(void)
     add_program(plan.programs);
 }
 
+/* Another MPI's program would otherwise run on its own library, perhaps as separate jobs. */
+static void export_replacement(void)
+{
+    char **entries = replace_mpi_environment(environ);
+    for (char **entry = entries; *entry; entry++) {
+        char *name = text_printf("%.*s", (int)strcspn(*entry, "="), *entry);
+        if (strchr(*entry, '=') && getenv(name) != *entry + strlen(name) + 1) {
+            strings_add(&plan.variables, *entry);
+            putenv(*entry);
+        }
+        free(name);
+    }
+    free(entries);
+}
+
+static void name_what_is_lost(void)
+{
+    bool has_user = false, has_interface = false, interleaves = false;
+    for (int host = 0; host < plan.host_count; host++) {
+        has_user |= plan.hosts[host].user != NULL;
+        has_interface |= plan.hosts[host].interface != NULL;
+    }
+    for (int rank = 1; rank < plan.ranks; rank++)
+        interleaves |= plan.placement[rank].host < plan.placement[rank - 1].host;
+    const struct {
+        bool is_asked;
+        const char *what;
+    } wishes[] = {
+        {plan.input_rank != 0, "--stdin"},
+        {plan.output.files[0] || plan.output.files[1], "output to files"},
+        {plan.output.timestamps, "--timestamp-output"},
+        {plan.output.merged, "--merge-stderr-to-stdout"},
+        {plan.output.exit_codes, "--print-all-exitcodes"},
+        {has_user, "a host's user"},
+        {has_interface, "a host's ifhn"},
+        {interleaves && strcmp(plan.launcher, "prterun") == 0, "the order of ranks across hosts"},
+    };
+    for (size_t i = 0; i < COUNT_OF(wishes); i++)
+        if (wishes[i].is_asked)
+            warn("%s is not handed over to %s; leave out --launcher to have it", wishes[i].what,
+                 plan.launcher);
+}
+
 void delegate_job(void)
 {
+    name_what_is_lost();
+    if (!settings.keep_mpi)
+        export_replacement();
     bool is_hydra = strcmp(plan.launcher, "hydra") == 0;
     add(is_hydra ? "mpiexec.hydra" : plan.launcher);
     if (is_hydra)
