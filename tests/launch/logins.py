@@ -27,6 +27,13 @@ class Logins(JobTest):
         job = mpiexec(*through(f"seq 50000; printf Welcome; echo banner >&2; {RUN}", "echo", "ok"))
         self.assertEqual((self.lines(job), job.err), (["ok", "ok"], ""))
 
+    def test_the_ranks_variables_do_not_reach_the_login(self):
+        flags = ["-x", "PATH=/nowhere", "-x", "OURS=new", "-genv", "THEIRS", "new"]
+        script = f'[ "$OURS${{THEIRS-}}" = old ] || exit 9; {RUN}'
+        rank = ["/bin/sh", "-c", "echo $PATH $OURS $THEIRS"]
+        job = mpiexec(*flags, *through(script, *rank), env={"OURS": "old"})
+        self.assertEqual(self.lines(job), ["/nowhere new new"] * 2)
+
     def test_another_version(self):
         job = mpiexec(*through("echo 'weir-agent 9.9 (protocol 7)'; sleep 100", "true"))
         self.fails(job, 1, r"203.0.113.[12] has Weir 9.9 .*install the same on every host")

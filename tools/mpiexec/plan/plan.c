@@ -165,10 +165,26 @@ static void export_universe(const struct mapping *mapping, const struct host_lis
     setenv("WEIR_UNIVERSE_SIZE", text_printf("%d", (int)MIN(slots, RANK_LIMIT)), true);
 }
 
+/* As putenv() takes them, where a name alone unsets. */
+static struct strings displaced;
+
+/* The job's variables count in planning it, as -genv I_MPI_PIN=off does. */
 static void export_variables(void)
 {
-    for (int i = 0; i < plan.variables.count; i++)
-        putenv(plan.variables.items[i]);
+    for (int i = 0; i < plan.variables.count; i++) {
+        char *entry = plan.variables.items[i];
+        char *name = text_printf("%.*s", (int)strcspn(entry, "="), entry);
+        if (strncmp(name, "WEIR_", strlen("WEIR_")) != 0)
+            strings_add(&displaced, getenv(name) ? text_printf("%s=%s", name, getenv(name)) : name);
+        putenv(entry);
+    }
+}
+
+/* The ranks' PATH, LD_LIBRARY_PATH or LD_PRELOAD could keep ssh, srun or an agent from running. */
+static void withdraw_variables(void)
+{
+    while (displaced.count)
+        putenv(displaced.items[--displaced.count]);
 }
 
 static void export_settings(void)
@@ -257,6 +273,8 @@ static void make(char **arguments)
         fatal("--stdin is %d, but the job has only ranks 0 to %d", plan.input_rank, plan.ranks - 1);
     export_universe(&mapping, &pool);
     export_settings();
+    if (plan.method != LAUNCH_DELEGATE)
+        withdraw_variables();
 
     give_notice();
     if (command_line.shows_map || command_line.stops_early || plan.verbose)
