@@ -3,6 +3,7 @@ weir_unit_test(pmi_wire)
 set(planning ${PROJECT_SOURCE_DIR}/tools/mpiexec/plan)
 weir_unit_test(binding
   SOURCE binding.c ${planning}/binding.c ${planning}/topology.c ${planning}/reading.c)
+weir_unit_test(claims SOURCE claims.c ${planning}/claims.c)
 weir_mpi_program(actor)
 weir_mpi_program(exchange LIBRARIES weir_archive weir_headers_standard)
 weir_mpi_program(deny)

@@ -36,7 +36,7 @@ static const char *prefix(void)
 {
     static char self[PATH_MAX];
     static const char *folder;
-    if (!folder && !realpath("/proc/self/exe", self))
+    if (!folder && readlink("/proc/self/exe", self, sizeof self - 1) < 0)
         fatal("cannot find where Weir is installed: /proc/self/exe: %s", strerror(errno));
     if (!folder)
         folder = dirname(dirname(self));

@@ -17,6 +17,7 @@ static int feed_count, feeds_wanted, unfinished;
 static char chunk[CHUNK_BYTES];
 static size_t chunk_bytes;
 static bool has_chunk;
+static int no_input = -1; /* /dev/null */
 
 static void write_feed(struct watcher *pipe)
 {
@@ -52,10 +53,13 @@ static void begin_chunk(void)
 int feed_open(int slot)
 {
     int reader = host.orders.input_rank, ends[2];
-    if (reader != INPUT_TO_ALL && reader != host.ranks[slot])
-        return open("/dev/null", O_RDONLY | O_CLOEXEC);
+    if (reader != INPUT_TO_ALL && reader != host.ranks[slot]) {
+        if (no_input < 0)
+            no_input = open("/dev/null", O_RDONLY | O_CLOEXEC);
+        return no_input;
+    }
     if (host.orders.input_is_direct)
-        return fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+        return STDIN_FILENO;
     if (!feeds) {
         feeds_wanted = reader == INPUT_TO_ALL ? host.size : 1;
         feeds = memory_zeroed((size_t)feeds_wanted, sizeof *feeds);
@@ -64,6 +68,12 @@ int feed_open(int slot)
     feeds[feed_count++].pipe = (struct watcher){ends[1], write_feed, .for_writing = true};
     begin_chunk();
     return ends[0];
+}
+
+void feed_close(int descriptor)
+{
+    if (descriptor != no_input && descriptor != STDIN_FILENO)
+        close(descriptor);
 }
 
 bool feed_take(const char *data, size_t bytes)

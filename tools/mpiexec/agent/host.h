@@ -46,7 +46,8 @@ bool pipes_are_held_up(void);
 bool pipes_drain(void); /* once the writers are dead; true when all is sent */
 
 /* feed.c: the ranks' standard input. */
-int feed_open(int slot); /* what the rank reads; the caller closes it */
+int feed_open(int slot);         /* what the rank reads */
+void feed_close(int descriptor); /* once the rank has it */
 bool feed_take(const char *data, size_t bytes);
 
 /* requests.c: what ranks ask of other hosts. */

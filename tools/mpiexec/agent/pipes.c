@@ -3,6 +3,7 @@
 #include "agent/host.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -24,7 +25,7 @@ static void close_pipe(int index)
     TELL_FRONT(MESSAGE_OUTPUT, host.ranks[index / 2], STDOUT_FILENO + index % 2);
 }
 
-static void read_pipe(int index, bool close_if_empty)
+static void read_pipe(int index)
 {
     static char data[CHUNK_BYTES];
     ssize_t bytes = read(descriptors[index], data, (size_t)MIN(credit, CHUNK_BYTES));
@@ -33,17 +34,23 @@ static void read_pipe(int index, bool close_if_empty)
         TELL_FRONT(MESSAGE_OUTPUT, host.ranks[index / 2], STDOUT_FILENO + index % 2, data,
                    (size_t)bytes);
         loop_watch(&all_pipes, credit > 0);
-    } else if (bytes == 0 || close_if_empty) {
+    } else {
         close_pipe(index);
     }
 }
 
-/* The kernel hands out ready pipes in turn, so taking few at a time is fair to all. */
+/* The kernel hands out ready pipes in turn, so taking no more than the credit serves is fair. */
 static void read_ready_pipes(struct watcher *watcher)
 {
-    struct epoll_event event;
-    for (int i = 0; i < 16 && credit > 0 && epoll_wait(watcher->descriptor, &event, 1, 0) > 0; i++)
-        read_pipe((int)event.data.u32, false);
+    struct epoll_event events[16];
+    int64_t most = MIN(1 + credit / (CHUNK_BYTES + OUTPUT_OVERHEAD), (int64_t)COUNT_OF(events));
+    int count = epoll_wait(watcher->descriptor, events, (int)most, 0);
+    for (int i = 0; i < count && credit > 0; i++) {
+        if (events[i].events & EPOLLIN)
+            read_pipe((int)events[i].data.u32);
+        else
+            close_pipe((int)events[i].data.u32);
+    }
 }
 
 void pipes_start(void)
@@ -93,8 +100,11 @@ bool pipes_are_held_up(void)
 
 bool pipes_drain(void)
 {
-    for (int index = 0; index < 2 * host.started && credit > 0; index++)
+    for (int index = 0; index < 2 * host.started && credit > 0; index++) {
+        if (descriptors[index]) /* a writer that we could not kill may still hold it */
+            fcntl(descriptors[index], F_SETFL, O_NONBLOCK);
         while (descriptors[index] && credit > 0)
-            read_pipe(index, true);
+            read_pipe(index);
+    }
     return open_count == 0;
 }

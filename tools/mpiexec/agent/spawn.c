@@ -51,7 +51,7 @@ static _Noreturn void become_rank(void)
     setpgid(0, host.group);
     if (!host.group) {
         host.board->mpiexec.group = getpid();
-        lifeline_arm(host.board->mpiexec.lifeline, -getpid());
+        lifeline_arm(host.board->mpiexec.lifeline, -host.board->mpiexec.group);
     }
     if (getppid() != host.board->mpiexec.pid)
         _exit(1);
@@ -125,7 +125,7 @@ static void report_binding(int rank, const struct cpus *cpus)
 static int open_output(int slot, int stream)
 {
     int ends[2];
-    pipe_make(ends, 0);
+    pipe_make(ends, -1);
     pipes_add(slot, stream, ends[0]);
     return ends[1];
 }
@@ -174,8 +174,10 @@ bool spawn_next_rank(void)
         table_put(&host.slots, (uint64_t)pid, &host.ranks[slot]);
     if (!host.group)
         host.group = MAX(pid, 0);
-    for (int stream = 0; stream < (merged ? 2 : 3); stream++)
-        close(child.streams[stream]);
+    feed_close(child.streams[STDIN_FILENO]);
+    close(child.streams[STDOUT_FILENO]);
+    if (!merged)
+        close(child.streams[STDERR_FILENO]);
     return report_outcome(rank, pid);
 }
 
@@ -224,7 +226,7 @@ void spawn_prepare(void)
     int lifeline[2];
     pipe_make(lifeline, -1);
     host.lifeline = lifeline[1];
-    bequeath(lifeline[0]);
+    fcntl(lifeline[0], F_SETFD, 0);
     board->mpiexec.pid = getpid();
     board->mpiexec.lifeline = lifeline[0];
     board->mpiexec.host_memory = board_create_host_memory();

@@ -16,7 +16,7 @@
 static const char *own_path(void)
 {
     static char path[PATH_MAX];
-    if (!*path && !realpath("/proc/self/exe", path))
+    if (!*path && readlink("/proc/self/exe", path, sizeof path - 1) < 0)
         fatal("cannot find where Weir is installed: /proc/self/exe: %s", strerror(errno));
     return path;
 }

@@ -13,10 +13,21 @@ static int file = -1;
 static uint8_t claimed_layers[CPU_LIMIT];
 static int claimed_end; /* no CPU from here on is claimed */
 
-static bool is_locked(int first, int count)
+/* Notes every lock on these bytes. The kernel names any one of them, and those of one job in order,
+ * so the recursion is no deeper than there are jobs. */
+static void find_claims(off_t first, off_t end)
 {
-    struct flock range = {.l_type = F_WRLCK, .l_start = first, .l_len = count};
-    return fcntl(file, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+    while (first < end) {
+        struct flock lock = {.l_type = F_WRLCK, .l_start = first, .l_len = end - first};
+        if (fcntl(file, F_OFD_GETLK, &lock) != 0 || lock.l_type == F_UNLCK)
+            return;
+        find_claims(first, lock.l_start);
+        off_t lock_end = lock.l_len ? MIN(lock.l_start + lock.l_len, end) : end;
+        for (first = MAX(first, lock.l_start); first < lock_end; first++) {
+            claimed_layers[first % CPU_LIMIT] |= (uint8_t)(1 << first / CPU_LIMIT);
+            claimed_end = MAX(claimed_end, (int)(first % CPU_LIMIT) + 1);
+        }
+    }
 }
 
 void claims_open(void)
@@ -28,13 +39,7 @@ void claims_open(void)
          tries++)
         usleep(MICROSECONDS_A_TRY);
     memset(claimed_layers, 0, sizeof claimed_layers);
-    for (int layer = 0; layer < LAYERS; layer++) {
-        for (int cpu = 0; cpu < CPU_LIMIT && is_locked(layer * CPU_LIMIT + cpu, CPU_LIMIT - cpu);
-             cpu++) {
-            claimed_layers[cpu] |= (uint8_t)(is_locked(layer * CPU_LIMIT + cpu, 1) << layer);
-            claimed_end = MAX(claimed_end, cpu + 1);
-        }
-    }
+    find_claims(0, (off_t)LAYERS * CPU_LIMIT);
 }
 
 int claims_count(const struct cpus *cpus)
@@ -46,14 +51,21 @@ int claims_count(const struct cpus *cpus)
     return count;
 }
 
+static int free_layer(int cpu)
+{
+    return MIN(__builtin_ctz(~(unsigned)claimed_layers[cpu]), LAYERS - 1);
+}
+
 void claims_close(const struct cpus *ours)
 {
     for (int cpu = 0; cpu < CPU_LIMIT; cpu++) {
         if (!cpus_has(ours, cpu))
             continue;
-        int layer = MIN(__builtin_ctz(~(unsigned)claimed_layers[cpu]), LAYERS - 1);
-        fcntl(file, F_OFD_SETLK,
-              &(struct flock){.l_type = F_RDLCK, .l_start = layer * CPU_LIMIT + cpu, .l_len = 1});
+        int layer = free_layer(cpu);
+        struct flock run = {.l_type = F_RDLCK, .l_start = layer * CPU_LIMIT + cpu, .l_len = 1};
+        for (; cpus_has(ours, cpu + 1) && free_layer(cpu + 1) == layer; cpu++)
+            run.l_len++;
+        fcntl(file, F_OFD_SETLK, &run);
     }
     flock(file, LOCK_UN);
 }
