@@ -34,14 +34,18 @@ static double round_time(int unused)
     return 1e3 * spawn_rounds(TIMED_ROUNDS);
 }
 
+/* Private and shared memory, without the pages of code, which the kernel maps as it likes. */
 static double resident_kib(void)
 {
-    char text[128] = "", *second;
-    int file = open("/proc/self/statm", O_RDONLY);
-    require(read(file, text, sizeof text - 1) > 0, "cannot read /proc/self/statm");
-    close(file);
-    strtol(text, &second, 10);
-    return strtod(second, NULL) * (double)sysconf(_SC_PAGESIZE) / KIB;
+    double kib = 0;
+    FILE *status = fopen("/proc/self/status", "r");
+    require(status != NULL, "cannot read /proc/self/status");
+    for (char line[256]; status && fgets(line, sizeof line, status);)
+        if (strncmp(line, "RssAnon:", 8) == 0 || strncmp(line, "RssShmem:", 9) == 0)
+            kib += strtod(strchr(line, ':') + 1, NULL);
+    if (status)
+        fclose(status);
+    return kib;
 }
 
 static double descriptors(void)

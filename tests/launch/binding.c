@@ -64,12 +64,12 @@ static void plans(void **unused)
         struct binding_policy policy;
         unsigned allowed, claimed, expected[5];
     } cases[] = {
-        {{BIND_AUTO}, 0xffff, 0, {0x00ff, 0xff00}},
-        {{BIND_AUTO}, 0xffff, 0, {0x000f, 0x00f0, 0x3c00}},
-        {{BIND_AUTO}, 0x5500, 0, {0x0500, 0x5000}},
-        {{BIND_AUTO}, 0x003f, 0, {0x0001, 0x0002, 0x0008, 0x0010}},
-        {{BIND_AUTO}, 0xffff, 0x00ff, {0x0f00, 0xf000}},
-        {{BIND_AUTO, .cores = "1,6"}, 0xffff, 0, {0x300c}},
+        {{.kind = BIND_AUTO}, 0xffff, 0, {0x00ff, 0xff00}},
+        {{.kind = BIND_AUTO}, 0xffff, 0, {0x000f, 0x00f0, 0x3c00}},
+        {{.kind = BIND_AUTO}, 0x5500, 0, {0x0500, 0x5000}},
+        {{.kind = BIND_AUTO}, 0x003f, 0, {0x0001, 0x0002, 0x0008, 0x0010}},
+        {{.kind = BIND_AUTO}, 0xffff, 0x00ff, {0x0f00, 0xf000}},
+        {{.kind = BIND_AUTO, .cores = "1,6"}, 0xffff, 0, {0x300c}},
         {{TO(CORE)}, 0xfffe, 0, {0x0002, 0x000c, 0x0030}},
         {{TO(CORE)}, 0xffff, 0x0033, {0x000c, 0x00c0}},
         {{TO(CORE)}, 0x00ff, 0x003f, {0x0003, 0x00c0}},
@@ -85,9 +85,12 @@ static void plans(void **unused)
         {{TO(SOCKET)}, 0x0ff0, 0, {0x00f0, 0x0f00, 0x00f0}},
         {{TO(SOCKET), .spread = LEVEL_CORE}, 0xffff, 0, {0x00ff, 0x00ff}},
         {{TO(SOCKET), .spread = LEVEL_SOCKET}, 0xffff, 0x0003, {0xff00}},
-        {{BIND_CPUS, .list = "3/0+9/"}, 0xffff, 0, {0x0008, 0x0201, 0x0008}},
-        {{BIND_SLOTS, .list = "2/1:0-1/0:*/0:3;1:3/"}, 0xffff, 0, {0x0030, 0x0f00, 0x00ff, 0xc0c0}},
-        {{BIND_SLOTS, .counts_threads = true, .list = "2/"}, 0xffff, 0, {0x0004}},
+        {{.kind = BIND_CPUS, .list = "3/0+9/"}, 0xffff, 0, {0x0008, 0x0201, 0x0008}},
+        {{.kind = BIND_SLOTS, .list = "2/1:0-1/0:*/0:3;1:3/"},
+         0xffff,
+         0,
+         {0x0030, 0x0f00, 0x00ff, 0xc0c0}},
+        {{.kind = BIND_SLOTS, .counts_threads = true, .list = "2/"}, 0xffff, 0, {0x0004}},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         unsigned masks[5] = {0};
@@ -104,7 +107,7 @@ static void plans(void **unused)
 static void a_second_job_shares_no_core_while_one_is_free(void **unused)
 {
     (void)unused;
-    const struct binding_policy policies[] = {{BIND_AUTO}, {TO(CORE)}};
+    const struct binding_policy policies[] = {{.kind = BIND_AUTO}, {TO(CORE)}};
     for (int choice = 0; choice < 4; choice++) {
         for (int first = 2; first <= 8; first++) {
             for (int second = 2; second <= 8; second++) {
