@@ -2,6 +2,7 @@
  * Usage: held [SEED]. */
 #include "world.h"
 
+#include "base/clock.h"
 #include "p2p/match/probe.h"
 
 #include <stdio.h>
@@ -84,6 +85,48 @@ static void from_many_senders(void)
     frames_check("messages from any of many senders", 0, SENDERS * EACH, 8);
 }
 
+static void receiver_lose_patience(void)
+{
+    world_enter(0);
+    engine_tick(clock_now() + SECOND);
+    tasks_run();
+}
+
+static void from_slow_senders(void)
+{
+    enum { EACH = 20 };
+    open_at_budget_0(1 + SENDERS);
+    for (int i = 0; i < SENDERS * EACH; i++)
+        send_one(1 + i % SENDERS, 0, 0);
+    world_settle();
+    uint64_t before = world.frames;
+    for (int i = 0; i < SENDERS * EACH; i++) {
+        struct request *receive = receive_start_one(ANY, 0, 0);
+        receiver_lose_patience();
+        world_settle();
+        REQUIRE(receive->done, "receive %d was not matched", i);
+        p2p_free(receive);
+    }
+    frames_check("messages from senders that are slow to answer", before, SENDERS * EACH, 12);
+}
+
+static void past_silent_senders(void)
+{
+    enum { SILENT = 20 };
+    open_at_budget_0(2 + SILENT);
+    for (int from = 1; from <= SILENT + 1; from++) {
+        send_one(from, 0, 0);
+        world_settle();
+    }
+    struct request *receive = receive_start_one(ANY, 0, 0);
+    for (int i = 0; i < 2 * SILENT && !receive->done; i++) {
+        receiver_lose_patience();
+        world_drain(SILENT + 1);
+        world_drain(0);
+    }
+    REQUIRE(receive->done, "senders that do not answer held up one that does");
+}
+
 /* Half of the patterns find nothing, so the table keeps forgetting those. */
 static void under_many_probes(void)
 {
@@ -106,7 +149,8 @@ static void under_many_probes(void)
 int main(int argc, char **argv)
 {
     void (*const stories[])(void) = {beside_unrelated_receives, on_many_communicators,
-                                     from_many_senders, under_many_probes};
+                                     from_many_senders,         from_slow_senders,
+                                     past_silent_senders,       under_many_probes};
     bool passed = true;
     for (size_t i = 0; i < COUNT_OF(stories); i++)
         passed &= world_run(stories[i], argc > 1 ? strtoull(argv[1], NULL, 0) : 1, 50);

@@ -109,12 +109,14 @@ static bool anything_wanted(const struct context *context)
 }
 
 /* Asking more holders than there are wildcards only brings offers that have to be declined. But
- * one holder that is slow to answer must not hold up the others. */
+ * one holder that is slow to answer must not hold up the others, so each late task adds one ask.
+ * Where ranks wait for a core all answers are slow, and asking everyone would slow them more. */
 static void holders_pump(struct context *context)
 {
     struct holders *holders = context->holders;
     size_t wildcards = holders->wildcards.live;
-    int most = holders->impatient || !wildcards ? ASKS_AT_ONCE : (int)MIN(wildcards, ASKS_AT_ONCE);
+    int most = wildcards ? (int)MIN(wildcards, ASKS_AT_ONCE) : ASKS_AT_ONCE;
+    most = MAX(most, holders->asks_if_impatient);
     while (!list_empty(&holders->ready) && anything_wanted(context)) {
         if (holders->asks >= most) {
             if (most < ASKS_AT_ONCE)
@@ -128,7 +130,7 @@ static void holders_pump(struct context *context)
 static void holders_lose_patience(struct task *task)
 {
     struct holders *holders = CONTAINER_OF(task, struct holders, impatience.task);
-    holders->impatient = true;
+    holders->asks_if_impatient = MIN(holders->asks + 1, ASKS_AT_ONCE);
     holders_pump(holders->context);
 }
 
@@ -159,7 +161,7 @@ void holders_note_gone(struct context *context, int source, uint64_t order)
     if (source != ANY)
         return;
     wildcards_remove(&holders->wildcards, order);
-    holders->impatient = false;
+    holders->asks_if_impatient = 0;
     late_task_cancel(&holders->impatience);
 }
 

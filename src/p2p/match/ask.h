@@ -19,7 +19,7 @@ struct holders {
     struct list ready, idle; /* the holders that no ASK is out to */
     uint64_t rousings;       /* times that all idle holders were made ready */
     int asks;                /* that are out */
-    bool impatient;          /* one of them has been out for a while */
+    int asks_if_impatient;   /* how many may be, once some have been out for a while; else 0 */
     struct late_task impatience;
     struct wildcards wildcards;
     struct probes probes;
