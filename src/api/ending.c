@@ -85,14 +85,10 @@ static bool is_member(int process, void *argument)
     return false;
 }
 
-void ending_flush(const struct comm_ending *ending)
-{
-    sends_await(ending);
-    p2p_flush(is_member, (void *)ending);
-}
-
 static void senders_await(struct comm *comm)
 {
+    if (!table_get(&freed_by_comm, (uintptr_t)comm))
+        return;
     size_t count;
     int *senders = context_list_senders(context_of(comm), &count);
     for (size_t i = 0; i < count; i++) {
@@ -104,12 +100,21 @@ static void senders_await(struct comm *comm)
     free(senders);
 }
 
+void ending_flush(const struct comm_ending *ending)
+{
+    sends_await(ending);
+    p2p_flush(is_member, (void *)ending);
+    /* MPI_Finalize's barrier holds only this job. */
+    for (size_t i = 0; i < ending->count; i++)
+        if (ending->comms[i]->remote->has_other_jobs)
+            senders_await(ending->comms[i]);
+}
+
 void ending_settle_alone(const struct comm_ending *ending)
 {
     sends_await(ending);
     for (size_t i = 0; i < ending->count; i++)
-        if (table_get(&freed_by_comm, (uintptr_t)ending->comms[i]))
-            senders_await(ending->comms[i]);
+        senders_await(ending->comms[i]);
 }
 
 void ending_finish(struct comm_ending *ending)

@@ -4,6 +4,7 @@ set(private WEIR_INTERFACE=lo WEIR_NAMES=${CMAKE_CURRENT_BINARY_DIR}/names)
 weir_unit_test(fuzz)
 weir_mpi_test(spawn RANKS 1 3 ENV ${private})
 weir_mpi_test(second_hand RANKS 1 2 ENV ${private})
+weir_mpi_test(freed_receive RANKS 2 ENV ${private})
 weir_mpi_test(ports RANKS 2 3 ENV ${private})
 # What malloc keeps in its cache for each thread would count as in use.
 weir_mpi_test(rounds RANKS 1 ENV ${private} GLIBC_TUNABLES=glibc.malloc.tcache_count=0)

@@ -74,7 +74,7 @@ int main(int argc, char **argv)
         exchange_with_all(100000);
         printf("done %d/%d\n", rank, ranks);
     } else if (strcmp(part, "memory") == 0) {
-        for (int round = 0; round < 10; round++)
+        for (int round = 0; round < 300; round++)
             exchange_with_all(256);
         print_memory();
     } else if (strcmp(part, "parent") == 0) {

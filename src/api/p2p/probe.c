@@ -25,10 +25,12 @@ static int probe(int source, int tag, struct comm *comm, int *flag, MPI_Status *
     struct message_arguments pattern;
     struct sighting seen = {.source = MPI_PROC_NULL, .tag = MPI_ANY_TAG};
     TRY(pattern_arguments(source, tag, comm, &pattern));
+    comm_retain(comm); /* another thread may free it meanwhile */
     if (flag)
         *flag = pattern.nobody || p2p_iprobe(&pattern.route, &seen);
     else if (!pattern.nobody)
         p2p_probe(&pattern.route, &seen);
+    comm_release(comm);
     if (!flag || *flag)
         status_of_message(status, seen.source, seen.tag, seen.bytes);
     return MPI_SUCCESS;
@@ -57,15 +59,16 @@ static int matched_probe(int source, int tag, struct comm *comm, int *flag, MPI_
         return MPI_SUCCESS;
     }
     struct claim *claim = memory_allocate(sizeof *claim);
+    comm_retain(claim->comm = comm);
     if (!flag) {
         p2p_mprobe(&pattern.route, &claim->arrival);
     } else if (!p2p_improbe(&pattern.route, &claim->arrival)) {
+        comm_release(comm);
         free(claim);
         *flag = false;
         *message = MPI_MESSAGE_NULL;
         return MPI_SUCCESS;
     }
-    comm_retain(claim->comm = comm);
     *message = HANDLE_AS(MPI_Message, handle_new(HANDLE_MESSAGE, claim));
     const struct arrival *arrival = claim->arrival;
     status_of_message(status, arrival->entry.source, arrival->entry.tag, arrival->ticket.bytes);

@@ -15,13 +15,15 @@ void context_note_barrier(struct context *context, uint32_t request)
     extras->hiding_since = 0;
 }
 
-/* The latest barrier, unless the program has been told of its end, which frees the handle. */
+/* The latest barrier, unless the program has been told of its end, which frees the handle.
+ * In MPICH's ABI a handle's value soon comes round again, for a send or a receive too. */
 static const struct request *barrier_unseen(struct context_extras *extras)
 {
     const struct request *barrier = handle_find(HANDLE_REQUEST, extras->barrier);
-    if (!barrier)
-        extras->barrier = 0;
-    return barrier;
+    if (barrier && barrier->kind->must_be_waited_for)
+        return barrier;
+    extras->barrier = 0;
+    return NULL;
 }
 
 uint16_t round_of(const struct context *context)
