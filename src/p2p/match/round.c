@@ -1,9 +1,12 @@
 #include "p2p/match/round.h"
 
 #include "base/clock.h"
+#include "base/settings.h"
 
-/* These bound the hiding for a program that probes without ever testing its barrier. */
+/* Without helper threads, a rank that stays outside MPI can hold up the barrier's end. */
 #define LONGEST_HIDING SECOND
+
+/* Bounds the hiding for a program that probes without ever testing its barrier. */
 enum { LOOKS_AFTER_BARRIER = 2 };
 
 void context_note_barrier(struct context *context, uint32_t request)
@@ -40,8 +43,10 @@ bool round_is_ahead(struct context *context, uint16_t round)
         extras->looks_after_barrier == LOOKS_AFTER_BARRIER)
         return false;
     extras->looks_after_barrier += barrier->done;
+    if (barrier->done || settings.progress != PROGRESS_WAIT)
+        return true;
     int64_t now = clock_now();
     if (!extras->hiding_since)
         extras->hiding_since = now;
-    return barrier->done || now - extras->hiding_since < LONGEST_HIDING;
+    return now - extras->hiding_since < LONGEST_HIDING;
 }
