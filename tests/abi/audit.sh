@@ -41,3 +41,4 @@ fi
 expect 0 '^/[^:]*/libweir_audit.so:other.so$' mpiexec -n 1 -genv LD_AUDIT other.so printenv LD_AUDIT
 expect 0 '^/[^:]*/libweir_audit.so$' mpiexec -n 1 weir run printenv LD_AUDIT
 expect 0 '^unset$' mpiexec -n 1 --keep-mpi sh -c "echo \${LD_AUDIT-unset}"
+expect 0 '^\[\]$' weir run mpiexec -n 1 --keep-mpi sh -c "echo [\$LD_AUDIT\$OMPI_MCA_op]"

@@ -34,6 +34,15 @@ class Logins(JobTest):
         job = mpiexec(*flags, *through(script, *rank), env={"OURS": "old"})
         self.assertEqual(self.lines(job), ["/nowhere new new"] * 2)
 
+    def test_pwd_follows_wdir(self):
+        job = mpiexec(*through(RUN, "-wdir", "bin", "printenv", "PWD"), cwd="/usr")
+        self.assertEqual(self.lines(job), ["/usr/bin"] * 2)
+        self.assertEqual(self.lines(mpiexec("-wdir", "/usr", "printenv", "PWD")), ["/usr"])
+
+    def test_jobs_that_are_spawned_under_fork_log_in_nowhere(self):
+        show = ["--launcher", "fork", *through("exit 9", "sh", "-c", "echo [$WEIR_HOSTS]")]
+        self.assertEqual(self.lines(mpiexec(*show)), ["[]"] * 2)
+
     def test_another_version(self):
         job = mpiexec(*through("echo 'weir-agent 9.9 (protocol 7)'; sleep 100", "true"))
         self.fails(job, 1, r"203.0.113.[12] has Weir 9.9 .*install the same on every host")

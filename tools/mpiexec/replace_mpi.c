@@ -53,7 +53,7 @@ static char *list_entry(const char *name, const char *ours, const char *others,
     char *list = memory_copy_of(others, strlen(others) + 1), *rest = list;
     for (char *item; (item = strsep(&rest, separator));)
         if (*item && !strstr(item, "weir_audit.") && strcmp(item, ours) != 0)
-            end = stpcpy(stpcpy(end, separator), item);
+            end = stpcpy(stpcpy(end, end > entry + strlen(name) ? separator : ""), item);
     free(list);
     return entry;
 }
@@ -86,12 +86,18 @@ static bool value_take(const char *entry, const char *name, const char **value)
     return true;
 }
 
-char **replace_mpi_environment(char *const *environment)
+static size_t count_entries(char *const *environment)
 {
     size_t count = 0;
     while (environment[count])
         count++;
-    char **entries = memory_zeroed(COUNT_OF(guards) + count + 3, sizeof *entries);
+    return count;
+}
+
+char **replace_mpi_environment(char *const *environment)
+{
+    char **entries =
+        memory_zeroed(COUNT_OF(guards) + count_entries(environment) + 3, sizeof *entries);
     char **end = mempcpy(entries, guards, sizeof guards);
     const char *audits = "", *valgrind_options = "";
     for (; *environment; environment++)
@@ -101,5 +107,18 @@ char **replace_mpi_environment(char *const *environment)
             *end++ = *environment;
     end[0] = audit_entry(audits);
     end[1] = valgrind_entry(valgrind_options);
+    return entries;
+}
+
+char **replace_mpi_undo(char *const *environment)
+{
+    char **entries = memory_zeroed(count_entries(environment) + 1, sizeof *entries),
+         **end = entries;
+    for (const char *audits; *environment; environment++) {
+        if (value_take(*environment, AUDIT_VARIABLE, &audits) && strstr(audits, "weir_audit."))
+            *end++ = list_entry(AUDIT_VARIABLE, "", audits, ":");
+        else if (!replace_mpi_is_guard(*environment))
+            *end++ = *environment;
+    }
     return entries;
 }

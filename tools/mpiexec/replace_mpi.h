@@ -10,3 +10,6 @@ char **replace_mpi_environment(char *const *environment);
 /* Whether a "NAME=value" entry is one of ours that only stops another MPI. A launcher that
  * translates other libraries' variables should pass over it. */
 bool replace_mpi_is_guard(const char *entry);
+
+/* A copy of the environment without what an enclosing mpiexec or `weir run` has put there. */
+char **replace_mpi_undo(char *const *environment);

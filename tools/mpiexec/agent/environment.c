@@ -92,8 +92,7 @@ static char **compose(const struct ordered_program *program)
     add_below(&draft, host.orders.inherited.items, inherited);
     add_below(&draft, environ, own);
     tdestroy(draft.names, keep);
-    size_t bytes = (size_t)(entries + most + 1 - draft.first) * sizeof *entries;
-    char **result = host.orders.keeps_mpi ? memory_copy_of(draft.first, bytes)
+    char **result = host.orders.keeps_mpi ? replace_mpi_undo(draft.first)
                                           : replace_mpi_environment(draft.first);
     free(entries);
     return result;

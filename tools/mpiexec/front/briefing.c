@@ -17,6 +17,7 @@
 static struct orders common;
 static struct table host_numbers; /* in the host map, by place in the plan */
 static struct strings for_ssh, for_srun;
+static char **directory_entries; /* by program */
 
 int64_t briefing_heartbeat(void)
 {
@@ -38,6 +39,15 @@ static bool is_about_this_login(const char *entry)
     return false;
 }
 
+/* Many programs trust this variable, and only a shell would mend it. */
+static char *directory_variable(const char *directory)
+{
+    if (!directory || (*directory != '/' && !common.origin))
+        return NULL;
+    return *directory == '/' ? text_printf("PWD=%s", directory)
+                             : text_printf("PWD=%s/%s", common.origin, directory);
+}
+
 static void prepare_common(void)
 {
     if (getrandom(&common.job, sizeof common.job, 0) < 0)
@@ -57,6 +67,9 @@ static void prepare_common(void)
     }
     common.program_count = plan.program_count;
     common.origin = get_current_dir_name();
+    directory_entries = memory_zeroed((size_t)plan.program_count, sizeof *directory_entries);
+    for (int i = 0; i < plan.program_count; i++)
+        directory_entries[i] = directory_variable(plan.programs[i].directory);
     common.input_rank = plan.input_rank;
     common.input_is_direct = input_is_direct();
     common.merges_output = plan.output.merged;
@@ -100,6 +113,7 @@ void briefing_write(int index, struct byte_buffer *encoded)
                                             .ranks = planned->ranks,
                                             .inherits = !planned->withholds_environment};
         add_all(&program->arguments, planned->arguments);
+        add_all(&program->variables, (char *[]){directory_entries[i], NULL});
         add_all(&program->variables, plan.variables.items);
         add_all(&program->variables, (char *[]){interface, NULL});
         add_all(&program->variables, planned->variables.items);

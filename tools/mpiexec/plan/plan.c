@@ -151,7 +151,7 @@ static void export_universe(const struct mapping *mapping, const struct host_lis
         fprintf(stream, host->taken ? " taken=%d," : ",", MIN(host->taken, RANK_LIMIT));
     }
     end_text(stream);
-    if (pool.count > 1)
+    if (pool.count > 1 && !(command_line.launcher && text_among(command_line.launcher, "fork")))
         setenv("WEIR_HOSTS", list, true);
     else
         unsetenv("WEIR_HOSTS");
