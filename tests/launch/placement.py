@@ -13,7 +13,9 @@ from pathlib import Path
 
 from jobs import JobTest, mpiexec
 
-NAMES = "127.0.0.1 localhost\n127.0.1.1 node7.lab.test node7\n203.0.113.7 node7-ib\n203.0.113.8 b-ib\n"
+NAMES = (
+    "127.0.0.1 localhost\n127.0.1.1 node7.lab.test node7\n203.0.113.7 node7-ib\n203.0.113.8 b-ib\n"
+)
 SLURM = {"SLURM_JOB_NODELIST": "n[08-10]", "SLURM_TASKS_PER_NODE": "2(x2),1"}
 
 
