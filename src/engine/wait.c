@@ -197,8 +197,11 @@ bool engine_poll_until(const bool *flag)
         nudged_at = now;
         engine_tick(now);
     }
-    if (job.oversubscribed || lock_wanted())
+    if (job.oversubscribed || lock_wanted()) {
+        if (unlikely(observing))
+            event_poll_yields();
         core_hand_over();
+    }
     return false;
 }
 

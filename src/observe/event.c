@@ -281,6 +281,17 @@ void event_poll_failed(const struct blocker *blocker)
     timer->idle = timer->fruitless = true;
 }
 
+void event_poll_yields(void)
+{
+    struct timer *timer = &own_timer;
+    if (!timer->path || timer->depth > 1 || !timer->path->polling.failures)
+        return;
+    timer->blocker = latest_poll.blocker;
+    if (timer->path != latest_poll.path)
+        timer->blocker.peer = -1;
+    timer->idle = true;
+}
+
 void event_work_begin(enum work work, int peer)
 {
     struct timer *timer = &own_timer;

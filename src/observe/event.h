@@ -107,6 +107,10 @@ void event_idle_end(void);
 /* This call has polled for `blocker` and found nothing, so its time was waiting. */
 void event_poll_failed(const struct blocker *blocker);
 
+/* A poll has found nothing and gives up its core. That is waiting too, for what the latest failed
+ * poll was, even if another thread completes the request meanwhile. */
+void event_poll_yields(void);
+
 /* What a call is doing when it is not idle. */
 enum work {
     WORK_MATCHING, /* and all that is too brief to time apart */
