@@ -136,6 +136,12 @@ static void report(int number, const siginfo_t *info)
 static void on_crash(int number, siginfo_t *info, void *context)
 {
     (void)context;
+    /* A program that passes the signal on to us, or put us back with signal(), gives no `info`. */
+    static siginfo_t sent = {.si_code = SI_USER};
+    struct sigaction present;
+    if (sigaction(number, NULL, &present) != 0 || present.sa_sigaction != on_crash ||
+        !(present.sa_flags & SA_SIGINFO))
+        info = &sent;
     pid_t self = (pid_t)syscall(SYS_gettid), reporter = 0;
     if (getpid() == crash.process) {
         if (atomic_compare_exchange_strong(&crash.thread, &reporter, self)) {

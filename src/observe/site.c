@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <link.h>
+#include <sched.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,6 +74,59 @@ bool site_find_tool(char tool[PATH_MAX])
     return false;
 }
 
+struct tool_run {
+    char **arguments, **environment;
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+};
+
+static int spawn_and_wait(void *argument)
+{
+    struct tool_run *run = argument;
+    pid_t child;
+    int status = 0; /* it stays so if the program ignores SIGCHLD */
+    int error = posix_spawn(&child, *run->arguments, &run->actions, &run->attributes,
+                            run->arguments, run->environment);
+    if (!error)
+        TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+    return error || status;
+}
+
+/* ThreadSanitizer takes every call of clone() by its usual name for a fork. */
+extern __typeof__(clone) clone_unintercepted __asm__("__clone");
+
+/* The program's wait() and SIGCHLD handler must not meet a child that it never made. They pass over
+ * one that has no exit signal, but exec restores that signal, so such a child starts the tool. */
+static bool run_as_grandchild(struct tool_run *run)
+{
+    enum { STACK_BYTES = 256 * 1024 };
+    char *stack = memory_allocate(STACK_BYTES);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t child =
+        clone_unintercepted(spawn_and_wait, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, run);
+    int status = child < 0 ? spawn_and_wait(run) : 1; /* an emulator may refuse such a child */
+    if (child > 0)
+        TEMP_FAILURE_RETRY(waitpid(child, &status, __WCLONE));
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    free(stack);
+    return status == 0;
+}
+
+/* What is preloaded into the program may print, and that would end up among the names. */
+static char **environment_without_preloads(void)
+{
+    size_t count = 0, kept = 0;
+    while (environ && environ[count])
+        count++;
+    char **environment = memory_zeroed(count + 1, sizeof *environment);
+    for (size_t i = 0; i < count && environ[i]; i++)
+        if (strncmp(environ[i], "LD_PRELOAD=", strlen("LD_PRELOAD=")) != 0)
+            environment[kept++] = environ[i];
+    return environment;
+}
+
 /* Files in memory stand in for pipes, so that neither side can block the other. */
 static bool run_tool(enum site_form form, int input, int output)
 {
@@ -81,18 +136,21 @@ static bool run_tool(enum site_form form, int input, int output)
     char tool[PATH_MAX];
     if (!site_find_tool(tool))
         return false;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-    pid_t child;
-    int status = 0; /* it stays so if the program reaps the child first */
-    int error = posix_spawn(&child, tool, &actions, NULL,
-                            (char *[]){tool, "report", forms[form], NULL}, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    if (!error)
-        TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-    return !error && status == 0;
+    struct tool_run run = {.arguments = (char *[]){tool, "report", forms[form], NULL},
+                           .environment = environment_without_preloads()};
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_init(&run.attributes);
+    posix_spawnattr_setsigmask(&run.attributes, &none);
+    posix_spawnattr_setflags(&run.attributes, POSIX_SPAWN_SETSIGMASK);
+    posix_spawn_file_actions_init(&run.actions);
+    posix_spawn_file_actions_adddup2(&run.actions, input, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&run.actions, output, STDOUT_FILENO);
+    bool succeeded = run_as_grandchild(&run);
+    posix_spawn_file_actions_destroy(&run.actions);
+    posix_spawnattr_destroy(&run.attributes);
+    free(run.environment);
+    return succeeded;
 }
 
 char *sites_resolve(const char *sites, enum site_form form)

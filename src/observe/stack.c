@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unwind.h>
@@ -72,6 +73,19 @@ int stack_capture(const void **addresses, int room)
     return stack_walk(&(struct stack_walk){.addresses = addresses, .room = room});
 }
 
+/* A coroutine's stack may end in any bytes, which the unwinder would follow as an address. */
+static bool is_on_own_stack(void)
+{
+    static THREAD_LOCAL void *lowest;
+    static THREAD_LOCAL size_t bytes;
+    pthread_attr_t attributes;
+    if (!bytes && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &lowest, &bytes);
+        pthread_attr_destroy(&attributes);
+    }
+    return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)lowest < bytes;
+}
+
 int stack_capture_call(const void *site, const void **addresses, const void *const **slots,
                        int room)
 {
@@ -79,7 +93,7 @@ int stack_capture_call(const void *site, const void **addresses, const void *con
     if (slots)
         slots[0] = NULL;
     struct stack_walk walk = {.site = site, .addresses = addresses, .slots = slots, .room = room};
-    int count = site ? stack_walk(&walk) : 1;
+    int count = site && is_on_own_stack() ? stack_walk(&walk) : 1;
     return MAX(count, 1);
 }
 

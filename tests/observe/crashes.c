@@ -81,6 +81,22 @@ static void handler_after(void)
     fault();
 }
 
+static void (*volatile earlier)(int, long);
+
+/* As a handler of one argument would call it, with anything in the second register. */
+static void pass_on(int number)
+{
+    earlier(number, 8); /* NOLINT(bugprone-signal-handler, cert-sig30-c) */
+}
+
+static void passed_on(void)
+{
+    earlier = (void (*)(int, long))(void (*)(void))signal(SIGABRT, pass_on);
+    if (rank == 1)
+        abort(); /* passed_on */
+    MPI_Barrier(WORLD);
+}
+
 static void bad_argument(void)
 {
     if (rank == 1)
@@ -91,9 +107,11 @@ static void bad_argument(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        {SCENARIO(fault), 0},        {SCENARIO(in_thread), 0},     {SCENARIO(double_free), 0},
-        {SCENARIO(overflow), 0},     {SCENARIO(in_child), 0},      {SCENARIO(handler_after), 0},
-        {SCENARIO(bad_argument), 0}, {"handler_before", fault, 0}, {0}};
+        {SCENARIO(fault), 0},         {SCENARIO(in_thread), 0},
+        {SCENARIO(double_free), 0},   {SCENARIO(overflow), 0},
+        {SCENARIO(in_child), 0},      {SCENARIO(handler_after), 0},
+        {SCENARIO(bad_argument), 0},  {SCENARIO(passed_on), 0},
+        {"handler_before", fault, 0}, {0}};
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     if (argc > 1 && strcmp(argv[1], "handler_before") == 0)
         signal(SIGSEGV, leave);

@@ -48,6 +48,10 @@ def test_others_are_left_alone():
         assert "crashed" not in ends(scenario, status)
 
 
+def test_a_handler_that_passes_the_signal_on():
+    ends("passed_on", 128 + signal.SIGABRT, "with SIGABRT", frame("passed_on", "passed_on"))
+
+
 def test_fatal_error_names_the_call():
     ends("bad_argument", 1, f"MPI_Send was called from {frame('bad_argument', 'bad_argument')}")
 

@@ -2,6 +2,7 @@
 #include "scenario.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 
 static void head_to_head(void)
@@ -277,6 +278,18 @@ static void hung_for_status(void)
     MPI_Wait(&request, IGNORE);
 }
 
+/* Naming the sites of a warning starts a process, which the program must not take for its own. */
+static void no_child(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    hung_for_status();
+    sigpending(&signals);
+    CHECK(!sigismember(&signals, SIGCHLD));
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {{SCENARIO(head_to_head), 0},
@@ -306,6 +319,7 @@ int main(int argc, char **argv)
                                                 {SCENARIO(unnamed_communicators), 0},
                                                 {SCENARIO(many_states), 0},
                                                 {SCENARIO(some_ranks), 0},
+                                                {SCENARIO(no_child), 0},
                                                 {SCENARIO(parent_and_child), 0},
                                                 {0}};
     if (argc > 1 && strcmp(argv[1], "after_others_left") == 0)

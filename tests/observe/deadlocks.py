@@ -215,6 +215,12 @@ def test_a_hang_is_warned_of_once():
     expect(text, "rank 0 running, last in MPI_Test", "ranks 2-3 MPI_Barrier")
 
 
+def test_a_warning_gives_the_program_no_child():
+    text, status = errors_until("no message has", "no_child", "child", "--hang-warning", "1s")
+    assert status == 0, text
+    expect(text, f"MPI_Barrier at {line('deadlocks', 'hung_for_status')}")
+
+
 def test_no_debuginfod_server_is_asked():
     program = SCRATCH / "stripped"
     assert run("strip", "-o", program, PROGRAMS / "deadlocks").returncode == 0

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 enum { LONG = 1500 };
@@ -214,22 +215,40 @@ static void stopped_while_blocked(void)
     CHECK_EQUAL(waitpid(child, NULL, 0), child);
 }
 
+static ucontext_t outside_coroutine;
+
+/* Coroutine libraries jump to a function that never returns, and leave its return address unset. */
+static void coroutine(void)
+{
+    ((void *volatile *)__builtin_frame_address(0))[1] = (void *)16;
+    MPI_Barrier(WORLD);
+    setcontext(&outside_coroutine);
+}
+
+static void in_coroutine(void)
+{
+    static ucontext_t inside;
+    getcontext(&inside);
+    inside.uc_stack = (stack_t){.ss_sp = in, .ss_size = sizeof in};
+    makecontext(&inside, coroutine, 0);
+    pause_for(rank * 1000);
+#ifdef __SANITIZE_ADDRESS__ /* it would warn of the switch */
+    MPI_Barrier(WORLD);
+#else
+    swapcontext(&outside_coroutine, &inside);
+#endif
+}
+
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {{SCENARIO(slow_first_rank), 0},
-                                                {SCENARIO(slow_to_finalize), 0},
-                                                {SCENARIO(slow_receiver), 0},
-                                                {SCENARIO(slow_relay), 0},
-                                                {SCENARIO(polling_test), 0},
-                                                {SCENARIO(polling_probe), 0},
-                                                {SCENARIO(other_thread_sends), 1},
-                                                {SCENARIO(generalized_request), 1},
-                                                {SCENARIO(slow_operation), 1},
-                                                {SCENARIO(slow_callback), 0},
-                                                {SCENARIO(lock_in_turns), 0},
-                                                {SCENARIO(barriers_in_turns), 0},
-                                                {SCENARIO(slow_consumer), 0},
-                                                {SCENARIO(stopped_while_blocked), 0},
-                                                {0}};
+    static const struct scenario scenarios[] = {
+        {SCENARIO(slow_first_rank), 0},       {SCENARIO(slow_to_finalize), 0},
+        {SCENARIO(slow_receiver), 0},         {SCENARIO(slow_relay), 0},
+        {SCENARIO(in_coroutine), 0},          {SCENARIO(polling_test), 0},
+        {SCENARIO(polling_probe), 0},         {SCENARIO(other_thread_sends), 1},
+        {SCENARIO(generalized_request), 1},   {SCENARIO(slow_operation), 1},
+        {SCENARIO(slow_callback), 0},         {SCENARIO(lock_in_turns), 0},
+        {SCENARIO(barriers_in_turns), 0},     {SCENARIO(slow_consumer), 0},
+        {SCENARIO(stopped_while_blocked), 0}, {0}};
     return scenario_main(argc, argv, scenarios);
 }

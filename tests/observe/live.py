@@ -9,6 +9,7 @@ RUNS = [
     ("slow_to_finalize", 11),
     ("slow_receiver", 2),
     ("slow_relay", 3),
+    ("in_coroutine", 2),
     ("polling_test", 2),
     ("polling_probe", 2),
     ("other_thread_sends", 2),
