@@ -238,7 +238,7 @@ static int spawn(const struct spawn_arguments *given, int root, struct comm *com
     error = meet(comm, root, &stream, error, MPI_ERR_SPAWN, intercomm);
     if (count && error == MPI_SUCCESS) {
         const struct comm *inter = handle_find(HANDLE_COMM, HANDLE_VALUE(*intercomm));
-        spawn_note_job(mpiexec, process_id_of(group_job_rank(inter->remote, 0)).job);
+        spawn_note_job(mpiexec, process_id_of(group_process(inter->remote, 0)).job);
     }
     error_codes_fill(programs, count, root, comm, error == MPI_SUCCESS, codes);
     free(programs);

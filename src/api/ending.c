@@ -95,7 +95,7 @@ static void senders_await(struct comm *comm)
         if (senders[i] != ANY)
             context_await_sender(context_of(comm), senders[i]);
         for (int rank = 0; senders[i] == ANY && rank < comm->remote->size; rank++)
-            context_await_sender(context_of(comm), group_job_rank(comm->remote, rank));
+            context_await_sender(context_of(comm), group_process(comm->remote, rank));
     }
     free(senders);
 }

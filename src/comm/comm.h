@@ -86,7 +86,7 @@ static inline void comm_release(struct comm *comm)
 static inline struct route comm_route_to(const struct comm *comm, enum context_use use, int rank,
                                          int tag)
 {
-    return (struct route){comm->contexts[use], group_job_rank(comm->remote, rank), comm->rank, tag};
+    return (struct route){comm->contexts[use], group_process(comm->remote, rank), comm->rank, tag};
 }
 
 /* `rank` and `tag` may be ANY. */
@@ -94,7 +94,7 @@ static inline struct route comm_route_from(const struct comm *comm, enum context
                                            int tag)
 {
     return (struct route){comm->contexts[use],
-                          rank == ANY ? ANY : group_job_rank(comm->remote, rank), rank, tag};
+                          rank == ANY ? ANY : group_process(comm->remote, rank), rank, tag};
 }
 
 /* Takes note of the hints that are defined for communicators, and returns all that are in force. */

@@ -31,7 +31,7 @@ void connections_start(void)
 static void find_firsts(const struct group *group, struct table *firsts)
 {
     for (int rank = 0; rank < group->size; rank++) {
-        int process = group_job_rank(group, rank);
+        int process = group_process(group, rank);
         uint64_t id = process_id_of(process).job;
         uintptr_t known = (uintptr_t)table_get(firsts, id);
         if (!known || (uintptr_t)process + 1 < known)

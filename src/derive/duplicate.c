@@ -85,7 +85,7 @@ struct comm *derive_prefix(struct comm *parent, int size)
         return opened(parent->group, id);
     struct rank_map members = {0};
     for (int rank = 0; rank < size; rank++)
-        rank_map_append(&members, group_job_rank(parent->group, rank));
+        rank_map_append(&members, group_process(parent->group, rank));
     struct group *group = group_of_members(members, parent->group->session);
     struct comm *comm = opened(group, id);
     group_release(group);
@@ -111,11 +111,11 @@ struct comm *derive_from_group(struct comm *parent, struct group *group, int tag
     struct data data = data_of_bytes(&id, sizeof id);
     if (group->rank > 0) {
         struct route from =
-            setup_route_from(parent, group_job_rank(group, (group->rank - 1) / 2), tag);
+            setup_route_from(parent, group_process(group, (group->rank - 1) / 2), tag);
         p2p_receive(&from, &data, NULL);
     }
     for (int child = 2 * group->rank + 1; child < MIN(2 * group->rank + 3, group->size); child++) {
-        struct route to = setup_route_to(parent, group_job_rank(group, child), tag);
+        struct route to = setup_route_to(parent, group_process(group, child), tag);
         p2p_send(&to, &data);
     }
     return opened(group, id);

@@ -21,7 +21,7 @@ static void leaders_exchange(const struct bridge *bridge, struct data mine, stru
 void derive_exchange(struct comm *inter, struct data mine, struct data theirs)
 {
     if (inter->rank == 0)
-        leaders_exchange(&(struct bridge){inter, group_job_rank(inter->remote, 0), TAG_LIMIT}, mine,
+        leaders_exchange(&(struct bridge){inter, group_process(inter->remote, 0), TAG_LIMIT}, mine,
                          theirs);
     coll_bcast_bytes(theirs.base, theirs.bytes, 0, inter->local);
 }

@@ -53,7 +53,7 @@ static void part_extend(struct split_part *part, const struct choice *choices, i
             continue;
         if (part->members.size == 0)
             part->id = (uint64_t)choices[i].id;
-        rank_map_append(&part->members, group_job_rank(part->whole, first + i));
+        rank_map_append(&part->members, group_process(part->whole, first + i));
         rank_map_append(&part->keys, (int)choices[i].key);
     }
 }

@@ -85,7 +85,7 @@ int64_t shared_advance(struct file *file, int64_t etypes)
         return pointer_advance(file, etypes);
     struct pointer_query question = {
         .wait = {.done = question_answered, .blocker = question_blocker},
-        .keeper = group_job_rank(file->comm->group, 0)};
+        .keeper = group_process(file->comm->group, 0)};
     struct pointer_frame frame = {FRAME_ADVANCE, {0}, file->keeper, etypes};
     list_append(&questions, &question.link);
     frame_send(endpoint_of(question.keeper), &frame, sizeof frame, NULL, 0);

@@ -10,7 +10,7 @@ static bool count_references(const struct group *group, int change)
 {
     bool any = false;
     for (int rank = 0; rank < group->size; rank++) {
-        int process = group_job_rank(group, rank);
+        int process = group_process(group, rank);
         struct other_job *other = process_in_own_job(process) ? NULL : job_of_process(process);
         if (other)
             other->references += change;
@@ -44,7 +44,7 @@ static void members_append(struct rank_map *members, const struct group *from, s
                            bool inside)
 {
     for (int rank = 0; rank < from->size; rank++) {
-        int process = group_job_rank(from, rank);
+        int process = group_process(from, rank);
         if (!filter || (group_rank_of(filter, process) >= 0) == inside)
             rank_map_append(members, process);
     }
@@ -69,7 +69,7 @@ int group_count_common(const struct group *one, struct group *other)
 {
     int count = 0;
     for (int rank = 0; rank < one->size; rank++)
-        count += group_rank_of(other, group_job_rank(one, rank)) >= 0;
+        count += group_rank_of(other, group_process(one, rank)) >= 0;
     return count;
 }
 
@@ -78,15 +78,15 @@ int group_compare(struct group *one, struct group *other)
     if (one->size != other->size)
         return MPI_UNEQUAL;
     for (int rank = 0; one != other && rank < one->size; rank++)
-        if (group_job_rank(one, rank) != group_job_rank(other, rank))
+        if (group_process(one, rank) != group_process(other, rank))
             return group_count_common(one, other) == one->size ? MPI_SIMILAR : MPI_UNEQUAL;
     return MPI_IDENT;
 }
 
 bool group_precedes(const struct group *one, const struct group *other)
 {
-    struct process_id a = process_id_of(group_job_rank(one, 0));
-    struct process_id b = process_id_of(group_job_rank(other, 0));
+    struct process_id a = process_id_of(group_process(one, 0));
+    struct process_id b = process_id_of(group_process(other, 0));
     return a.job != b.job ? a.job < b.job : a.rank < b.rank;
 }
 
@@ -107,7 +107,7 @@ struct member_range *group_describe(const struct group *group, int64_t *count)
     size_t room = 0;
     *count = 0;
     for (int rank = 0; rank < group->size; rank++) {
-        struct process_id id = process_id_of(group_job_rank(group, rank));
+        struct process_id id = process_id_of(group_process(group, rank));
         if (*count && member_range_extend(&ranges[*count - 1], id))
             continue;
         if ((size_t)*count == room) {

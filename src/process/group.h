@@ -17,7 +17,7 @@ struct group {
     uint32_t session; /* the handle of the session that it comes from; 0 in the world model */
 };
 
-static inline int group_job_rank(const struct group *group, int rank)
+static inline int group_process(const struct group *group, int rank)
 {
     return rank_map_at(&group->members, rank);
 }

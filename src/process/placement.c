@@ -16,7 +16,7 @@ static struct list hosts_sort(const struct group *group, int (*host_of)(int proc
     struct list hosts = {0};
     struct table by_number = {0};
     for (int rank = 0; rank < group->size; rank++) {
-        int number = host_of(group_job_rank(group, rank));
+        int number = host_of(group_process(group, rank));
         struct host_ranks *host = table_get(&by_number, (uint64_t)number);
         if (!host) {
             host = memory_zeroed(1, sizeof *host);
@@ -49,7 +49,7 @@ struct placement *placement_new(const struct group *group, int (*host_of)(int pr
 {
     struct placement *placement = memory_zeroed(1, sizeof *placement);
     for (int rank = 0; rank < group->size; rank++)
-        if (!process_in_own_job(group_job_rank(group, rank)))
+        if (!process_in_own_job(group_process(group, rank)))
             return placement;
     struct list hosts = hosts_sort(group, host_of);
     LIST_EACH_SAFE (link, &hosts) {

@@ -129,7 +129,7 @@ static int first_absent(void *argument)
     for (int rank = 0; rank < window->host.count; rank++)
         if (atomic_load_explicit(&window->host.controls[rank].fences, memory_order_relaxed) <
             window->fences)
-            return group_job_rank(window->comm->group, rank);
+            return group_process(window->comm->group, rank);
     return ANY;
 }
 
@@ -165,14 +165,14 @@ int epoch_fence(struct window *window, bool last)
 static int require_members(struct window *window, const struct group *group)
 {
     for (int rank = 0; rank < group->size; rank++)
-        if (group_rank_of(window->comm->group, group_job_rank(group, rank)) < 0)
+        if (group_rank_of(window->comm->group, group_process(group, rank)) < 0)
             return fail(MPI_ERR_GROUP, "rank %d of the group is not in the window's group", rank);
     return MPI_SUCCESS;
 }
 
 static struct target *target_in(struct window *window, const struct group *group, int rank)
 {
-    return window_target(window, group_rank_of(window->comm->group, group_job_rank(group, rank)));
+    return window_target(window, group_rank_of(window->comm->group, group_process(group, rank)));
 }
 
 int epoch_post(struct window *window, const struct group *origins, bool checks)

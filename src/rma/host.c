@@ -55,13 +55,13 @@ void window_host_wake(const struct window_host *host, const struct comm *comm)
 {
     for (int i = 0; i < host->count; i++)
         if (host->ranks[i] != comm->rank)
-            engine_wake_peer(group_job_rank(comm->group, host->ranks[i]));
+            engine_wake_peer(group_process(comm->group, host->ranks[i]));
 }
 
 void window_host_stamp(const struct window_host *host, const struct comm *comm)
 {
     for (int i = 0; i < host->count; i++)
-        stamp_send_to_waiter(group_job_rank(comm->group, host->ranks[i]));
+        stamp_send_to_waiter(group_process(comm->group, host->ranks[i]));
 }
 
 /* A communicator of the ranks that share the block. The caller releases it. */
@@ -73,7 +73,7 @@ static struct comm *sharers_of(const struct window_host *host, struct comm *comm
     }
     struct rank_map processes = {0};
     for (int i = 0; i < host->count; i++)
-        rank_map_append(&processes, group_job_rank(comm->group, host->ranks[i]));
+        rank_map_append(&processes, group_process(comm->group, host->ranks[i]));
     struct group *group = group_of_members(processes, comm->group->session);
     struct comm *sharers = derive_from_group(comm, group, 0);
     group_release(group);

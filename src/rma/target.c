@@ -11,7 +11,7 @@ struct target *target_new(struct window *window, int rank)
     struct target *target = memory_allocate(sizeof *target);
     *target = (struct target){.window = window,
                               .rank = rank,
-                              .process = group_job_rank(window->comm->group, rank),
+                              .process = group_process(window->comm->group, rank),
                               .control = control};
     table_put(&window->targets, (uint64_t)rank, target);
     window->latest = target;

@@ -29,7 +29,7 @@ static void check_group(const struct group *group, int trial, int low, int high)
         size += color_of(trial, member) == color_of(trial, rank);
     CHECK_EQUAL(group ? group->size : 0, size);
     for (int i = 0; i < size; i++) {
-        int member = group_job_rank(group, i), before = group_job_rank(group, MAX(i - 1, 0));
+        int member = group_process(group, i), before = group_process(group, MAX(i - 1, 0));
         CHECK(member >= low && member < high && color_of(trial, member) == color_of(trial, rank));
         CHECK(i == 0 || key_of(trial, before) < key_of(trial, member) ||
               (key_of(trial, before) == key_of(trial, member) && before < member));

@@ -129,7 +129,7 @@ int main(int argc, char **argv)
     test_begin(&argc, &argv);
     return_errors();
     CHECK_EQUAL(*(int *)get(MPI_COMM_WORLD, MPI_TAG_UB), INT32_MAX);
-    CHECK_EQUAL(*(int *)get(MPI_COMM_WORLD, MPI_UNIVERSE_SIZE), ranks);
+    CHECK(*(int *)get(MPI_COMM_WORLD, MPI_UNIVERSE_SIZE) >= ranks); /* it counts slots */
     CHECK_EQUAL(*(int *)get(MPI_COMM_WORLD, MPI_APPNUM), 0);
     CHECK_EQUAL(*(int *)get(MPI_COMM_WORLD, MPI_IO), MPI_ANY_SOURCE);
     CHECK_CLASS(MPI_Comm_set_attr(MPI_COMM_WORLD, MPI_TAG_UB, NULL), MPI_ERR_KEYVAL);

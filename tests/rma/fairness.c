@@ -20,6 +20,7 @@ int main(int argc, char **argv)
     test_begin(&argc, &argv);
     struct test_window window = window_open(ALLOCATED, sizeof(int));
     int one = 1, turn;
+    int *volatile result = &turn; /* or link-time optimisation warns of copies of other sizes */
     if (rank == 0) {
         MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window.win);
         for (int waiting = 1; waiting < ranks; waiting++) {
@@ -31,7 +32,7 @@ int main(int argc, char **argv)
         MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }
     MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window.win);
-    MPI_Fetch_and_op(&one, &turn, MPI_INT, 0, 0, MPI_SUM, window.win);
+    MPI_Fetch_and_op(&one, result, MPI_INT, 0, 0, MPI_SUM, window.win);
     MPI_Win_unlock(0, window.win);
     CHECK_EQUAL(turn, ranks - 1 - rank);
     window_close(&window);

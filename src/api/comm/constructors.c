@@ -166,7 +166,7 @@ int api_comm_create(struct comm *comm, struct group *group, MPI_Comm *newcomm)
     /* The ranks of an intracommunicator may name different groups, if those do not overlap. */
     int color = -1;
     if (group->rank >= 0)
-        color = comm->inter ? 0 : group_rank_of(comm->group, group_job_rank(group, 0));
+        color = comm->inter ? 0 : group_rank_of(comm->group, group_process(group, 0));
     return child_return(derive_split(comm, color, group->rank), comm, newcomm);
 }
 
@@ -252,7 +252,7 @@ int api_intercomm_create_from_groups(struct group *local_group, int local_leader
                      leaders_arguments(local_group, local_leader, remote_group, remote_leader)));
     struct bridge bridge = {comm_job, 0, origin.tag};
     if (local_group->rank == local_leader)
-        bridge.remote_leader = group_job_rank(remote_group, remote_leader);
+        bridge.remote_leader = group_process(remote_group, remote_leader);
     struct comm *local = derive_from_group(comm_job, local_group, origin.tag), *inter;
     int error = derive_intercomm(local, local_leader, &bridge, &inter);
     comm_release(local);
@@ -265,7 +265,7 @@ static int bridge_arguments(MPI_Comm peer_comm, int remote_leader, struct bridge
 {
     TRY(HANDLE_ARGUMENT(HANDLE_COMM, peer_comm, "peer_comm", &bridge->comm));
     TRY(rank_argument(remote_leader, bridge->comm, "remote_leader"));
-    bridge->remote_leader = group_job_rank(bridge->comm->remote, remote_leader);
+    bridge->remote_leader = group_process(bridge->comm->remote, remote_leader);
     return tag_argument(bridge->tag, "tag");
 }
 

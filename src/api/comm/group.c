@@ -33,7 +33,7 @@ int api_group_translate_ranks(struct group *group1, int n, const int ranks1[], s
     for (int i = 0; i < n; i++)
         ranks2[i] = ranks1[i] == MPI_PROC_NULL
                         ? MPI_PROC_NULL
-                        : public_rank(group_rank_of(group2, group_job_rank(group1, ranks1[i])));
+                        : public_rank(group_rank_of(group2, group_process(group1, ranks1[i])));
     return MPI_SUCCESS;
 }
 
@@ -95,7 +95,7 @@ static int selection_add(struct rank_selection *selection, int rank)
     if (selection_has(selection, rank))
         return fail(MPI_ERR_RANK, "rank %d is named twice", rank);
     selection->named[rank / 8] |= 1 << rank % 8;
-    rank_map_append(&selection->members, group_job_rank(selection->from, rank));
+    rank_map_append(&selection->members, group_process(selection->from, rank));
     return MPI_SUCCESS;
 }
 
@@ -126,7 +126,7 @@ static int select_from(const struct group *group, int n, const int *ranks, int r
         rank_map_clear(&selection.members);
         for (int rank = 0; rank < group->size; rank++)
             if (!selection_has(&selection, rank))
-                rank_map_append(&selection.members, group_job_rank(group, rank));
+                rank_map_append(&selection.members, group_process(group, rank));
     }
     free(selection.named);
     if (error == MPI_SUCCESS)

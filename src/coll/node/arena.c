@@ -25,7 +25,7 @@ struct arena *arena_new(struct arena_seat *seats, const struct team *team, bool 
 
 static int process_in_seat(const struct arena *arena, int seat)
 {
-    return group_job_rank(arena->team->comm->group, team_member(arena->team, seat));
+    return group_process(arena->team->comm->group, team_member(arena->team, seat));
 }
 
 bool arena_reclaim(struct arena *arena, uint64_t round)

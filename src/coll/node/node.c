@@ -137,7 +137,7 @@ void node_survey(struct node *node)
     if (domains_matter(team->size, job.oversubscribed)) {
         domains = memory_zeroed((size_t)team->size, sizeof *domains);
         for (int seat = 0; seat < team->size; seat++)
-            domains[seat] = domain_of(group_job_rank(team->comm->group, team_member(team, seat)));
+            domains[seat] = domain_of(group_process(team->comm->group, team_member(team, seat)));
     }
     node->hierarchy = hierarchy_new(team->size, team->rank, domains,
                                     team->oversubscribed ? CIRCLE_MOST : FEW_RANKS);

@@ -165,12 +165,19 @@ struct probe_wait {
     struct sighting *sighting;
     struct request *claim;
     uint64_t withdrawals;
+    uint64_t none_below; /* no early arrival of a lower order matches */
 };
 
 static bool probe_done(struct wait *wait)
 {
-    const struct probe_wait *probing = (struct probe_wait *)wait;
-    return probe_look(probing->from, probing->sighting);
+    struct probe_wait *probing = (struct probe_wait *)wait;
+    const struct context *context = probing->from->context;
+    if (probing->none_below == context->early.next_order && !context->holders)
+        return false;
+    if (probe_look(probing->from, probing->sighting))
+        return true;
+    probing->none_below = context->early.next_order;
+    return false;
 }
 
 static void probe_blocker(struct wait *wait, struct blocker *blocker)
