@@ -11,6 +11,8 @@
 
 /* What a cause must cost to be a finding: seconds, and a part of all ranks' time. */
 static const double least_cost = 0.1, least_part_of_job = 0.05;
+/* What ending the turns must gain, as a part of the run, to be a further finding. */
+static const double least_part_gained = 0.01;
 /* Work is uneven when it is this much more than the others'. */
 static const double least_excess = 0.05;
 /* Shorter stretches are the loop around a call, and waiting for them is latency. */
@@ -352,6 +354,9 @@ static void judge_turns(struct cause_search *search, const struct rank_work *fir
     double gain =
         MIN(path_length(report) - report_efficiencies(report).serialisation * report->critical_path,
             late.cost);
+    /* Beside a larger cause, the turns may be off the critical path. */
+    if (search->findings->count && gain < least_part_gained * report->elapsed)
+        return;
     snprintf(what, sizeof what,
              late.sum.ranks > 1 ? "are late in turns, computing %s a step"
                                 : "is late, computing %s a step",
