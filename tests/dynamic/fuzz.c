@@ -97,6 +97,8 @@ static void contacts(void **unused)
         free(contact);
     }
     assert_true(learnt > rounds / 10);
+    while (other_jobs.count)
+        job_forget(other_jobs.by_number[0]);
 }
 
 /* Ten times as many ranks as there are numbers pass through, while one job stays. */

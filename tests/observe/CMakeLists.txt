@@ -13,3 +13,5 @@ foreach(script blame deadlocks live checker misuse crashes report timeline reade
 endforeach()
 weir_mpi_test(tool_variables RANKS 1 2 ENV WEIR_CHECK=off)
 weir_mpi_test(tool_events RANKS 2 ENV WEIR_CHECK=off)
+# These judge who waited for whom, which other tests on the same cores would change.
+set_tests_properties(observe.blame observe.report PROPERTIES RUN_SERIAL TRUE)

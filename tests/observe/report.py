@@ -28,6 +28,8 @@ def only_finding(scenario, ranks, pattern, *flags):
     text, parts, output = reported(scenario, ranks, *flags)
     findings = re.findall(r"^  \d\. (.*)", text, re.MULTILINE)
     pattern = pattern.replace("TIME", r"[\d.]+ m?s")
+    # Which is said depends on whether the others' few microseconds were worth recording.
+    pattern = pattern.replace("EXTRA", "(longer than the others|where the others do not)")
     if "@" in pattern:
         pattern = pattern.replace("@", f"at {line('planted', scenario)} ")
     others = [finding for finding in findings if not re.match(pattern, finding)]
@@ -83,7 +85,7 @@ def test_in_flight():
 
 
 def test_straggler():
-    text, parts, _ = only_finding("straggler", 6, "rank 3 computes TIME longer than the others.* @")
+    text, parts, _ = only_finding("straggler", 6, "rank 3 computes TIME EXTRA.* @")
     assert re.search(r"by rank and site\n.*\n +\S+ m?s +3 ", text), text
     assert all(part["critical_path"]["ns"] >= 0.8e9 for part in parts.values()), parts
     balance = re.search(r"load balance (\d+)%", text)
@@ -105,7 +107,7 @@ def test_computing_between_polls_is_not():
 
 
 def test_finalize_is_waiting():
-    only_finding("late_to_finalize", 4, "rank 2 computes TIME longer .* before MPI_Finalize")
+    only_finding("late_to_finalize", 4, "rank 2 computes TIME EXTRA.* before MPI_Finalize")
 
 
 def test_ranks_that_take_turns():
