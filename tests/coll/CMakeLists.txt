@@ -17,7 +17,6 @@ weir_mpi_test(large RANKS 2 TIMEOUT 180)
 function(coll_inside_program name)
   weir_test_arguments(${ARGN})
   weir_test_executable(test_coll_${name} ${name} weir_archive weir_headers_standard)
-  set_target_properties(test_coll_${name} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${lto})
 endfunction()
 
 function(coll_inside_test name)

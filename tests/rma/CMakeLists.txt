@@ -17,7 +17,6 @@ weir_unit_test(wire)
 function(rma_inside_test name)
   weir_test_arguments(${ARGN})
   weir_test_executable(test_rma_${name} ${name} weir_archive weir_headers_standard weir_optional)
-  set_target_properties(test_rma_${name} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${lto})
   weir_test_register(rma.${name} mpi
     ${CMAKE_CROSSCOMPILING_EMULATOR} ${WEIR_PREFIX}/bin/mpiexec -n ${test_RANKS}
     ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:test_rma_${name}>)

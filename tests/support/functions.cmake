@@ -9,8 +9,16 @@ add_custom_target(tests_labelled_threads)
 
 # Link tests against an archive, so that each gets only the objects it needs.
 add_library(weir_archive STATIC EXCLUDE_FROM_ALL)
-target_link_libraries(weir_archive PRIVATE weir_objects_standard)
-set_target_properties(weir_archive PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${lto})
+if(lto)
+  # The library's own objects would be compiled again at the link of every test.
+  get_target_property(sources weir_objects_standard SOURCES)
+  target_sources(weir_archive PRIVATE ${sources})
+  target_compile_options(weir_archive PRIVATE -O1 -g1)
+  target_link_libraries(weir_archive
+    PRIVATE weir_headers_standard weir_optional Threads::Threads ${CMAKE_DL_LIBS})
+else()
+  target_link_libraries(weir_archive PRIVATE weir_objects_standard)
+endif()
 pkg_check_modules(cmocka QUIET IMPORTED_TARGET cmocka)
 
 macro(weir_test_arguments)
@@ -121,7 +129,6 @@ function(weir_unit_test name)
   endif()
   set(program test_${area}_${name})
   weir_test_executable(${program} ${name} weir_archive weir_headers_standard weir_optional PkgConfig::cmocka)
-  set_target_properties(${program} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${lto})
   weir_test_label_target(${program})
   weir_test_register(${area}.${name} unit ${program} ${test_ARGS})
 endfunction()
