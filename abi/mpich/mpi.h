@@ -370,6 +370,9 @@ int MPIR_Dup_fn(int object, int key, void *state, void *value, void *copy, int *
 #define MPI_ERR_SESSION 75
 #define MPI_ERR_ERRHANDLER 80
 #define MPI_ERR_ABI 81
+#define MPIX_ERR_PROC_FAILED 101
+#define MPIX_ERR_PROC_FAILED_PENDING 102
+#define MPIX_ERR_REVOKED 103
 #define MPI_ERR_LASTCODE 0x3fffffff
 
 /* The tool interface */

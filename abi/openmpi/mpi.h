@@ -390,6 +390,9 @@ typedef struct mca_base_raised_event_t *MPI_T_event_instance;
 /* Open MPI gives these errors the class MPI_ERR_ARG */
 #define MPI_ERR_ERRHANDLER 13
 #define MPI_ERR_ABI 83
+#define MPIX_ERR_PROC_FAILED 75
+#define MPIX_ERR_PROC_FAILED_PENDING 76
+#define MPIX_ERR_REVOKED 77
 #define MPI_ERR_LASTCODE 92
 
 /* The tool interface */

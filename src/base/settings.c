@@ -58,6 +58,9 @@ struct setting setting_table[] = {
      .may_be_off = true},
     {"WEIR_KEEP_MPI", "keep-mpi", &settings.keep_mpi, "off",
      "mpiexec does not put Weir in the place of a program's own MPI", .kind = SETTING_SWITCH},
+    {"WEIR_FAULT_TOLERANCE", "fault-tolerance", &settings.fault_tolerance, "off",
+     "a rank's death is an error in the calls that need it, and the job goes on",
+     .kind = SETTING_SWITCH},
 };
 const int setting_count = COUNT_OF(setting_table);
 

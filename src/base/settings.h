@@ -26,6 +26,7 @@ extern struct settings {
     enum deadlock_action deadlock;
     int64_t hang_warning; /* nanoseconds; 0 when off */
     bool keep_mpi;
+    bool fault_tolerance; /* a death is an error in the calls that need the dead process */
 } settings;
 
 /* Whether even the processes of one host are to talk through a network. */

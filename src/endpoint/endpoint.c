@@ -69,6 +69,19 @@ void endpoint_end(struct endpoint *endpoint, enum endpoint_state state)
         CONTAINER_OF(link, struct endpoint_watcher, link)->ended(endpoint);
 }
 
+void endpoint_fail(int process)
+{
+    struct endpoint *endpoint = endpoint_find(process);
+    if (!endpoint) {
+        endpoint = memory_zeroed(1, sizeof *endpoint);
+        *endpoint = (struct endpoint){.process = process, .transport = &ended_transport};
+        table_put(&endpoints.by_process, (uint64_t)process, endpoint);
+    }
+    if (endpoint->state == ENDPOINT_CLOSED) /* the watchers have more to do for a death */
+        endpoint->state = ENDPOINT_IDLE;
+    endpoint_end(endpoint, ENDPOINT_FAILED);
+}
+
 void endpoint_forget(int process)
 {
     struct endpoint *endpoint = endpoint_find(process);

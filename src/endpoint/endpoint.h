@@ -61,6 +61,9 @@ static inline bool endpoint_ended(const struct endpoint *endpoint)
  * frame's handler, or between a reserve and its commit. */
 void endpoint_end(struct endpoint *endpoint, enum endpoint_state state);
 
+/* Ends it as failed, even if it has closed already or was never opened. */
+void endpoint_fail(int process);
+
 /* Closes the endpoint of a process that nothing names any longer, if there is one, and frees it. */
 void endpoint_forget(int process);
 

@@ -66,6 +66,12 @@ bool transports_nudge(int64_t now)
     return shm_nudge(now);
 }
 
+void transports_note_death(int process)
+{
+    if (shm_reaching(process))
+        shm_note_death(process);
+}
+
 bool transports_before_sleep(int *descriptor, int64_t *timeout)
 {
     *descriptor = -1;

@@ -38,3 +38,6 @@ void transports_stop_reading(void);
 
 /* Of a process on this host, whichever transport carries its frames. */
 struct presence *transports_presence_of(int process);
+
+/* Undoes what a dead process has left half done in memory that it shared with this one. */
+void transports_note_death(int process);

@@ -80,7 +80,13 @@ extern struct shm {
 /* A slot of no bytes is a marker: a word from the transport to itself. */
 struct marker {
     uint32_t zero; /* where a frame has its kind */
-    enum { MARKER_GUEST, MARKER_LANE_TAKEN, MARKER_LANE_RECALLED, MARKER_LANE_RETURNED } kind;
+    enum {
+        MARKER_GUEST,
+        MARKER_LANE_TAKEN,
+        MARKER_LANE_RECALLED,
+        MARKER_LANE_RETURNED,
+        MARKER_VOID /* its sender died before it wrote the slot */
+    } kind;
     uint32_t number; /* of the lane that is taken, or of the last frame in the one returned */
     struct process_id guest;
 };
@@ -88,6 +94,13 @@ struct marker {
 /* shared.c: the ring that all senders without a lane share. */
 void *shared_reserve(struct shm_channel *channel, size_t bytes);
 void shared_drain(const struct intake *intake);
+
+/* claims.c: who has taken what in a receiver's area. lane_claim() gives LANES if none is free. */
+bool slots_claim_signed(struct shm_channel *channel, uint32_t slots, uint32_t room,
+                        uint32_t *start);
+uint32_t lane_claim(struct area *area);
+void lane_free(struct lane *lane, struct area *owner, uint32_t number);
+void lanes_free_of_dead(int process);
 
 /* shm.c */
 void *channel_data_reserved(struct shm_channel *channel, uint32_t start, uint32_t room);

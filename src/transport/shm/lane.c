@@ -38,12 +38,9 @@ void lane_disown(struct shm_channel *channel, unsigned side)
 
 static void lane_unmap(struct lane *lane, struct area *owner, uint32_t number, bool other_is_gone)
 {
-    /* Sequentially consistent, both: the next sender to take the lane finds it zeroed. */
-    if (atomic_exchange(&lane->half_left, true) || other_is_gone) {
-        if (madvise(lane, sizeof *lane, MADV_REMOVE) != 0) /* as when the program locks memory */
-            memset(lane, 0, offsetof(struct lane, ring.data));
-        atomic_fetch_and(&owner->lanes_taken, ~((uint32_t)1 << number));
-    }
+    /* Sequentially consistent: the next sender to take the lane finds it zeroed. */
+    if (atomic_exchange(&lane->half_left, true) || other_is_gone)
+        lane_free(lane, owner, number);
     munmap(lane, sizeof *lane);
 }
 
@@ -85,17 +82,8 @@ void lanes_close(struct shm_channel *channel)
                 (!process_in_own_job(process) && process_has_left(process));
     lane_leave(channel, 0, gone);
     lane_leave(channel, 1, gone);
-}
-
-/* LANES if none is free. */
-static uint32_t lane_claim(struct area *area)
-{
-    _Static_assert(LANES == 32, "one bit for each");
-    uint32_t taken = area->lanes_taken;
-    while (taken != UINT32_MAX)
-        if (atomic_compare_exchange_weak(&area->lanes_taken, &taken, taken | (taken + 1)))
-            return (uint32_t)__builtin_ctz(~taken);
-    return LANES;
+    if (channel->endpoint->state == ENDPOINT_FAILED)
+        lanes_free_of_dead(process);
 }
 
 void lane_consider(struct shm_channel *channel)

@@ -41,6 +41,9 @@ struct area {
     _Atomic pid_t pid;             /* 0 until the next two are set */
     uint64_t cookie, cookie_address;
     struct copy_share shares[COPY_SHARES];
+    _Atomic uint64_t lane_owners[LANES]; /* see claims.c, for these three */
+    APART _Atomic uint64_t claimer;
+    uint64_t slot_owners[RING_SLOTS];
     struct ring shared;
     _Atomic uint64_t waiting[(GUEST + 1) / 64]; /* a bit for each seat that `shared` has refused */
 };

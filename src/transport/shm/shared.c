@@ -1,5 +1,6 @@
 /* The ring that all senders without a lane share. A slot names its sender by seat. A sender of
  * another job has no seat here, so it puts a marker with its id in the slot before. */
+#include "base/settings.h"
 #include "endpoint/frame.h"
 #include "transport/shm/shm.h"
 
@@ -24,7 +25,9 @@ void *shared_reserve(struct shm_channel *channel, size_t bytes)
     struct ring_writer *writer = &channel->writer;
     bool guest = !process_in_own_job(channel->endpoint->process);
     uint32_t room = ring_data_room(bytes), start;
-    bool claimed = ring_claim(writer, 1 + guest, room, &start);
+    bool claimed = unlikely(settings.fault_tolerance)
+                       ? slots_claim_signed(channel, 1 + guest, room, &start)
+                       : ring_claim(writer, 1 + guest, room, &start);
     if (!guest && (!claimed || channel->waits_for_room))
         waiting_set(channel, !claimed);
     if (!claimed)
@@ -75,11 +78,15 @@ static void slot_deliver(const struct ring_slot *slot)
             shm.guest = process_of_id(marker.guest);
             return;
         }
+        if (marker.kind == MARKER_VOID)
+            return;
     }
     /* A guest's last frames may come after its job has been forgotten here. */
     int process = slot->note == GUEST ? shm.guest : boot_rank_of_local(slot->note);
     struct endpoint *from = process < 0 ? NULL : endpoint_of(process);
     struct shm_channel *channel = from && !endpoint_ended(from) ? from->channel : NULL;
+    if (from && from->state == ENDPOINT_FAILED) /* any lane that it names has been freed */
+        return;
     if (!slot->bytes) {
         lane_marker_follow(channel, &marker);
     } else if (channel) {

@@ -19,6 +19,9 @@ bool shm_poll(const struct intake *intake);
 /* See transports_nudge(). */
 bool shm_nudge(int64_t now);
 
+/* See transports_note_death(). */
+void shm_note_death(int process);
+
 void shm_set_reading(bool reading);
 bool shm_peer_reads(const struct endpoint *peer);
 
