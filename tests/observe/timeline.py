@@ -49,7 +49,8 @@ def check_arrows(events, slack=500):
 
 def test_a_stored_trace_of_version_1_has_the_same_form():
     def forms(events):
-        return {(event["ph"], *sorted(event)) for event in events}
+        """Slices without arguments appear only if some short step happened to take long."""
+        return {(event["ph"], *sorted(event.keys() - {"args"})) for event in events}
 
     stored = json.loads((Path(__file__).parent / "version1/trace.json").read_text())["traceEvents"]
     events, _ = traced("many_messages", 2, name="form")
