@@ -15,6 +15,7 @@
 #include "coll/coll.h"
 #include "comm/session.h"
 #include "diagnose/diagnose.h"
+#include "engine/news.h"
 #include "io/access.h"
 #include "rma/rma.h"
 #include "transport/transports.h"
@@ -72,6 +73,7 @@ static void runtime_at_exit(void)
     job_close();
     int childrens_status = dynamic_await_children();
     engine_end();
+    boot_finish();
     engine_unlock();
     if (childrens_status) /* glibc goes on with the remaining exit handlers */
         exit(childrens_status);
@@ -112,6 +114,7 @@ static void runtime_activate(void)
         comm_start();
         coll_start();
         diagnose_start();
+        news_start();
         errhandler_before_abort = last_words;
     }
     boot_set_active(true);

@@ -45,7 +45,7 @@ void boot_publish(const char *key, const void *value, size_t bytes)
 
 void boot_exchange(void)
 {
-    if (job.host_count == 1) {
+    if (job.host_count == 1 && !boot.board->mpiexec.fates_offset) {
         board_barrier(boot.board);
     } else if (boot.foreign) {
         char entries[ADDRESSES_LIMIT];

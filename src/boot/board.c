@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define BOARD_MAGIC 0x5765697242640002 /* "WeirBd", and the layout's version */
+#define BOARD_MAGIC 0x5765697242640003 /* "WeirBd", and the layout's version */
 
 /* A slot has two pages of addresses, so that one can be read while the other is written, and one
  * for replies. */
@@ -99,6 +99,11 @@ char *board_appendix(struct board *board)
     return (char *)page_of(board, board->size, 0);
 }
 
+struct fate *board_fates(struct board *board)
+{
+    return (void *)(board_appendix(board) + board->mpiexec.fates_offset);
+}
+
 struct board_page *board_reply(struct board *board, int slot)
 {
     return page_of(board, slot, REPLY_PAGE);
@@ -157,6 +162,13 @@ bool board_claim(int descriptor, int slot)
 {
     struct flock lock = lock_of(slot);
     return fcntl(descriptor, F_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
+}
+
+pid_t board_holder(int descriptor, int slot)
+{
+    struct flock lock = lock_of(slot);
+    return fcntl(descriptor, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? MAX(lock.l_pid, 0)
+                                                                            : 0;
 }
 
 bool board_is_vacant(int descriptor, int slot)

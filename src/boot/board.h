@@ -26,9 +26,17 @@ struct slot {
     int abort_status;
     int programs; /* that have used this slot: a script may run several in turn */
     _Atomic enum rank_state state;
+    _Atomic bool finished;  /* no other rank needs anything more of the latest program */
+    _Atomic bool condemned; /* it has died or is being killed, and no program may have the slot */
     _Atomic uint32_t has_last_words; /* and has not yet said them */
     _Atomic uint32_t publications;
     _Atomic uint32_t answers; /* that mpiexec has given to this rank's requests */
+};
+
+/* Under fault tolerance, mpiexec keeps one of these on every board for each rank of the job. */
+struct fate {
+    _Atomic int programs_left; /* this many of its programs are known to have finished */
+    int nth_death;             /* not about this rank: the entries also list the dead, in order */
 };
 
 struct board {
@@ -42,19 +50,31 @@ struct board {
         pid_t pid, group;
         int host_memory, lifeline, requests; /* descriptors, which ranks inherit */
         size_t map_bytes;                    /* the appendix has the host map, then the names */
+        size_t fates_offset; /* in the appendix; 0 unless the job goes on after a death */
+        int renewed_memory;  /* a descriptor: see REQUEST_NEW_MEMORY */
     } mpiexec;
     _Atomic bool memory_is_shared; /* another job may have mapped the host's memory */
     _Atomic int first_to_fail;     /* 1 + the slot of the rank that ends the job and says why */
     _Atomic uint32_t ending;       /* time for last words */
     _Atomic uint32_t arrived, barriers;
+    _Atomic uint32_t deaths; /* how many the fates list; a futex */
     struct slot slots[];
 };
 
 /* What a rank writes to mpiexec's pipe for requests. The answer comes in the slot's reply. */
 struct board_request {
-    enum { REQUEST_LOOK, REQUEST_FENCE, REQUEST_ADDRESSES } kind;
+    enum {
+        REQUEST_LOOK,
+        REQUEST_FENCE,
+        REQUEST_ADDRESSES,  /* subject: whose */
+        REQUEST_NEW_MEMORY, /* a fence, before the end of which mpiexec makes `renewed_memory` */
+        /* The rest get no answer. */
+        REQUEST_WATCH,   /* this program is not mpiexec's own child */
+        REQUEST_SUSPECT, /* subject: a rank that is to be killed, unless it has finished */
+        REQUEST_ADOPT,   /* subject: the pid of a spawned job's mpiexec, which may outlive us */
+    } kind;
     int slot;
-    int rank; /* whose addresses */
+    int subject;
 };
 
 struct board_page {
@@ -70,6 +90,7 @@ int board_create_host_memory(void);
 struct board *board_map(int descriptor);
 
 char *board_appendix(struct board *board);
+struct fate *board_fates(struct board *board); /* by job rank */
 struct board_page *board_reply(struct board *board, int slot);
 
 /* Only the slot's rank publishes. A reader never waits for it, and needs ADDRESSES_LIMIT bytes. */
@@ -84,6 +105,9 @@ int board_slot_of(const struct board *board, int rank);
 
 /* False if another live process has the slot. */
 bool board_claim(int descriptor, int slot);
+
+/* The pid of the other process that has the slot, or 0. */
+pid_t board_holder(int descriptor, int slot);
 
 /* Whether no other live process has the slot. */
 bool board_is_vacant(int descriptor, int slot);

@@ -43,6 +43,7 @@ void boot_identify(void)
     else
         singleton_connect();
     error_attach(job.rank, boot_abort);
+    deaths_check_launcher();
 }
 
 void boot_start(void)
@@ -63,6 +64,8 @@ void boot_start(void)
 
 void boot_set_active(bool active)
 {
+    if (active)
+        boot.slot->finished = false;
     boot.slot->state = active ? RANK_ACTIVE : RANK_FINALIZED;
     if (active && boot.foreign)
         boot.foreign->allow_exit(false);

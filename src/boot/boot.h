@@ -30,7 +30,8 @@ void boot_set_active(bool active);
 /* Whether another rank of this host has finalized MPI and exited. It may cost a system call. */
 bool boot_has_left(int local_rank);
 
-/* From now until MPI is active again, the process may end without running exit handlers. */
+/* From now until MPI is active again, the process may end without running exit handlers, and that
+ * is no death. */
 void boot_finish(void);
 
 /* Ends the whole job. The caller has already said why. */

@@ -44,7 +44,11 @@ extern struct boot {
 void mpiexec_join(void);
 void mpiexec_fence(void);
 size_t mpiexec_fetch_addresses(int rank, char *addresses);
-void mpiexec_wake(void); /* to look at the board */
+void mpiexec_wake(void);                         /* to look at the board */
+void mpiexec_tell(struct board_request request); /* one that gets no answer */
+
+/* deaths.c: takes on mpiexec's fault tolerance, or ends the job if the launcher has none. */
+void deaths_check_launcher(void);
 
 /* foreign.c: learns which ranks share this host, and shares a board with them. */
 void foreign_join(void);

@@ -92,6 +92,11 @@ void neighbour_close(struct neighbour_job *neighbour)
     free(neighbour);
 }
 
+bool neighbour_is_condemned(const struct neighbour_job *neighbour, int seat)
+{
+    return neighbour->board->slots[seat].condemned;
+}
+
 /* A script may run another program in the same slot, which is then of another job. */
 static bool is_replaced(const struct neighbour_job *neighbour, int seat)
 {

@@ -25,6 +25,8 @@ const struct seat_contact *neighbour_own_contact(void);
 struct neighbour_job *neighbour_open(const struct seat_contact *contact, uint64_t id);
 void neighbour_close(struct neighbour_job *neighbour);
 
+bool neighbour_is_condemned(const struct neighbour_job *neighbour, int seat);
+
 /* Any thread may ask these, and each costs a system call. A rank has exited however it ended, but
  * has left only if it finalized MPI first. */
 bool neighbour_has_exited(const struct neighbour_job *neighbour, int seat);

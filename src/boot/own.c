@@ -23,6 +23,7 @@ static void take_slot(int index)
     slot->pid = getpid();
     if (slot->programs++)
         board_publish(boot.board, index, "", 0);
+    slot->finished = false;
     slot->state = RANK_ACTIVE;
     boot.slot = slot;
     boot.host = host_map_host_of(&boot.hosts, slot->rank);
@@ -145,39 +146,20 @@ bool mpiexec_connect(void)
     if (getpgrp() != board->mpiexec.group)
         tie_to_mpiexec();
 
-    enum rank_state before = board->slots[fields[SLOT]].state;
+    /* mpiexec condemns a slot and then looks who has it, so one of the two sees the other. */
+    const struct slot *slot = &board->slots[fields[SLOT]];
+    if (board->mpiexec.fates_offset && (slot->condemned || (slot->programs && !slot->finished))) {
+        warn("this rank has died, so it cannot take part in another program");
+        _exit(1);
+    }
+    enum rank_state before = slot->state;
     if (before == RANK_ACTIVE || before == RANK_ABORTED)
         for (;;)
             pause(); /* the script's previous program failed, and mpiexec is about to say so */
     take_slot((int)fields[SLOT]);
+    if (board->mpiexec.fates_offset && getppid() != board->mpiexec.pid)
+        mpiexec_tell((struct board_request){.kind = REQUEST_WATCH});
     return true;
-}
-
-/* Another job may still be touching what the previous program used, so this one gets its own. */
-static void replace_host_memory(void)
-{
-    int *origin = (int *)board_reply(boot.board, 0)->data;
-    close(boot.host_memory);
-    if (job.local_rank == 0) {
-        origin[0] = getpid();
-        origin[1] = boot.host_memory = board_create_host_memory();
-    }
-    board_barrier(boot.board);
-    if (job.local_rank > 0 && (boot.host_memory = reopen(origin[0], origin[1], O_RDWR)) < 0)
-        fatal("cannot open the job's shared memory through /proc: %s", strerror(errno));
-}
-
-void mpiexec_join(void)
-{
-    if (boot.slot->programs == 1)
-        return;
-    /* A script has run an MPI program before this one, which left the host's memory used. */
-    board_barrier(boot.board);
-    if (boot.board->memory_is_shared)
-        replace_host_memory();
-    else if (job.local_rank == 0 && ftruncate(boot.host_memory, 0) != 0)
-        fatal("cannot clear the job's shared memory");
-    board_barrier(boot.board);
 }
 
 static bool send_request(struct board_request request)
@@ -204,6 +186,47 @@ static size_t ask(struct board_request request, void *answer, size_t room)
     return bytes;
 }
 
+/* Another job may still be touching what the previous program used, so this one gets its own. */
+static void replace_host_memory(void)
+{
+    int *origin = (int *)board_reply(boot.board, 0)->data;
+    close(boot.host_memory);
+    if (job.local_rank == 0) {
+        origin[0] = getpid();
+        origin[1] = boot.host_memory = board_create_host_memory();
+    }
+    board_barrier(boot.board);
+    if (job.local_rank > 0 && (boot.host_memory = reopen(origin[0], origin[1], O_RDWR)) < 0)
+        fatal("cannot open the job's shared memory through /proc: %s", strerror(errno));
+}
+
+/* Any rank may die at any step, so mpiexec makes the memory. */
+static void take_renewed_memory(void)
+{
+    ask((struct board_request){.kind = REQUEST_NEW_MEMORY}, &(char){0}, 0);
+    close(boot.host_memory);
+    boot.host_memory = reopen(boot.board->mpiexec.pid, boot.board->mpiexec.renewed_memory, O_RDWR);
+    if (boot.host_memory < 0)
+        fatal("cannot open the job's shared memory through /proc: %s", strerror(errno));
+}
+
+void mpiexec_join(void)
+{
+    if (boot.slot->programs == 1)
+        return;
+    /* A script has run an MPI program before this one, which left the host's memory used. */
+    if (boot.board->mpiexec.fates_offset) {
+        take_renewed_memory();
+        return;
+    }
+    board_barrier(boot.board);
+    if (boot.board->memory_is_shared)
+        replace_host_memory();
+    else if (job.local_rank == 0 && ftruncate(boot.host_memory, 0) != 0)
+        fatal("cannot clear the job's shared memory");
+    board_barrier(boot.board);
+}
+
 void mpiexec_fence(void)
 {
     ask((struct board_request){.kind = REQUEST_FENCE}, &(char){0}, 0);
@@ -211,11 +234,17 @@ void mpiexec_fence(void)
 
 size_t mpiexec_fetch_addresses(int rank, char *addresses)
 {
-    return ask((struct board_request){REQUEST_ADDRESSES, .rank = rank}, addresses, ADDRESSES_LIMIT);
+    return ask((struct board_request){REQUEST_ADDRESSES, .subject = rank}, addresses,
+               ADDRESSES_LIMIT);
+}
+
+void mpiexec_tell(struct board_request request)
+{
+    if (requests >= 0)
+        send_request(request);
 }
 
 void mpiexec_wake(void)
 {
-    if (requests >= 0)
-        send_request((struct board_request){.kind = REQUEST_LOOK});
+    mpiexec_tell((struct board_request){.kind = REQUEST_LOOK});
 }

@@ -136,6 +136,7 @@ void boot_on_abort(void (*words)(void))
 
 void boot_finish(void)
 {
+    boot.slot->finished = true;
     if (boot.foreign)
         boot.foreign->allow_exit(true);
 }
@@ -146,6 +147,7 @@ __attribute__((destructor)) static void leave_job(void)
     if (!boot.slot || boot.slot->pid != getpid())
         return;
     if (boot.slot->state != RANK_ACTIVE) {
+        boot.slot->finished = true;
         if (boot.foreign)
             boot.foreign->finalize();
     } else if (boot.foreign) {

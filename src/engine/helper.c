@@ -90,12 +90,17 @@ static void ask_for_short_slices(void)
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-static void *helper_main(void *unused)
+void helper_take_role(void)
 {
-    (void)unused;
     thread_role = THREAD_HELPER;
     cpus_bind_this_thread(boot_allowed_cpus());
     ask_for_short_slices();
+}
+
+static void *helper_main(void *unused)
+{
+    (void)unused;
+    helper_take_role();
 
     struct bell *bell = &attention.own->helper;
     struct nap nap = {-1, transports.network ? TICK : FOREVER, !transports.network};

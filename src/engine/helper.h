@@ -9,3 +9,7 @@ void helper_start(void);
 
 /* Gives up the lock while it waits for the thread to end. */
 void helper_stop(void);
+
+/* For a thread of Weir's that acts as the helper does: it only borrows the lock, and may run on
+ * any of the job's CPUs. */
+void helper_take_role(void);

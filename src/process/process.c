@@ -1,5 +1,6 @@
 #include "process/process.h"
 
+#include "boot/deaths.h"
 #include "process/jobs.h"
 
 #include <stdio.h>
@@ -46,6 +47,25 @@ bool process_has_left(int process)
     int seat = job_contact_of(process)->seat.seat;
     return process_is_connected(process) ? neighbour_has_left(neighbour, seat)
                                          : neighbour_has_exited(neighbour, seat);
+}
+
+void process_suspect(int process)
+{
+    if (process_in_own_job(process))
+        boot_suspect(process);
+}
+
+bool process_has_finished(int process)
+{
+    return process_in_own_job(process) && boot_has_finished(process);
+}
+
+bool process_is_condemned(int process)
+{
+    if (process_in_own_job(process))
+        return boot_is_condemned(boot_local_rank_of(process));
+    return neighbour_is_condemned(job_of_process(process)->neighbour,
+                                  job_contact_of(process)->seat.seat);
 }
 
 const char *process_name(int process)

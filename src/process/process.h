@@ -35,6 +35,15 @@ bool process_seat(int process, struct host_seat *seat);
  * connected. It costs a system call. */
 bool process_has_left(int process);
 
+/* Under fault tolerance: asks its launcher to kill a process that cannot be reached. One that has
+ * finished with MPI is spared, and process_has_finished() soon says so. */
+void process_suspect(int process);
+bool process_has_finished(int process);
+
+/* For a process that has a seat: whether it is dead or being killed, so that its pid may soon be
+ * another's. This is known before death_note() is called, and costs no system call. */
+bool process_is_condemned(int process);
+
 /* For messages, such as "rank 3 on node7". It lasts until this thread's next call. */
 const char *process_name(int process);
 

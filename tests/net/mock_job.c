@@ -90,6 +90,17 @@ int process_of_id(struct process_id id)
     return (int)id.rank + (id.job == OTHER_JOB ? JOB_RANKS : 0);
 }
 
+void process_suspect(int process)
+{
+    (void)process;
+}
+
+bool process_has_finished(int process)
+{
+    (void)process;
+    return false;
+}
+
 bool process_is_connected(int process)
 {
     (void)process;

@@ -22,6 +22,8 @@ int main(int argc, char **argv)
     open_standard_streams();
     if (argc == 2 && strcmp(argv[1], "--agent") == 0)
         return agent_serve();
+    if (argc == 3 && strcmp(argv[1], "--agent") == 0 && strcmp(argv[2], "--kept") == 0)
+        return keeper_run();
     plan_make(argv + (argc > 0));
     if (plan.method == LAUNCH_DELEGATE)
         delegate_job();

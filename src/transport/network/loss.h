@@ -2,7 +2,9 @@
  *
  * A transport may learn of that anywhere, so it only notes it, and a later poll acts. Many ranks
  * notice the same loss, and the launcher knows best why a rank died. So a rank holds its message
- * back for a moment, and is usually ended before it has to speak. */
+ * back for a moment, and is usually ended before it has to speak.
+ *
+ * Under fault tolerance a lost peer is only a suspect, which its launcher is asked to kill. */
 #pragma once
 
 #include "base/base.h"
@@ -26,7 +28,7 @@ COLD void loss_note(int process, enum loss_kind kind, const char *cause, ...) PR
 /* For a transport's close(). Returns whether a loss had been noted. */
 bool loss_forget(int process);
 
-/* Acts on the losses that are due; returns whether there were any. */
+/* Acts on the losses that are due; returns whether any was settled. */
 COLD bool losses_settle(int64_t now);
 
 /* Ends the job if this errno says that descriptors have run out, which is no fault of the peer. */

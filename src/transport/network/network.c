@@ -43,7 +43,9 @@ const struct transport *network_for(int process)
     const char *theirs = network_address_of(process)->fabric.provider;
     if (strcmp(own, theirs) == 0)
         return ofi_transport;
-    if (fabric_is_demanded() && process_in_own_job(process))
+    /* A rank that died as it started has no address at all. */
+    if (fabric_is_demanded() && process_in_own_job(process) &&
+        network_address_of(process)->listeners.count)
         fatal("libfabric's provider is %s here, but %s for %s; set FI_PROVIDER", own,
               *theirs ? theirs : "none", process_name(process));
     return tcp_transport;

@@ -1,7 +1,9 @@
 #include "transport/shm/access.h"
 
 #include "base/error.h"
+#include "base/settings.h"
 #include "observe/counters.h"
+#include "process/process.h"
 #include "transport/shm/channel.h"
 #include "transport/shm/huge.h"
 
@@ -76,7 +78,9 @@ bool access_expose(struct endpoint *peer, void *base, size_t bytes, struct remot
 static enum transport_result copy(struct shm_channel *channel, char *local, uint64_t remote,
                                   size_t bytes, bool writing)
 {
-    if (!access_allowed(channel))
+    /* The pid of a dead process may be given to a stranger before the news is acted on. */
+    if ((unlikely(settings.fault_tolerance) && process_is_condemned(channel->endpoint->process)) ||
+        !access_allowed(channel))
         return TRANSPORT_DENIED;
     /* Relaxed: access_allowed() has acquired it. */
     int error = kernel_copy(atomic_load_explicit(&channel->area->pid, memory_order_relaxed), local,

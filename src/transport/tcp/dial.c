@@ -119,7 +119,10 @@ static COLD void give_up(struct dial *dial)
                 address_text(&route->to.address, text), ntohs(route->to.port),
                 route->error == EACCES ? "not allowed, or not this job" : strerror(route->error));
     }
-    loss_note(dial->channel->process, departed ? dial->channel->if_refused : LOSS_SILENCE,
+    /* The dead refuse calls too, and must not pass for ranks that have left in good order. */
+    enum loss_kind if_refused =
+        settings.fault_tolerance ? LOSS_DEPARTURE : dial->channel->if_refused;
+    loss_note(dial->channel->process, departed ? if_refused : LOSS_SILENCE,
               "cannot connect to it (%s); see WEIR_INTERFACE and WEIR_LINK_TIMEOUT", tried);
     channel_end(dial->channel);
 }

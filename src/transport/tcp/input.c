@@ -30,9 +30,12 @@ static void copy_raw(struct raw_sink *sink, struct tcp_buffer *input)
     sink->filled(sink, bytes);
 }
 
+/* NULL if word of the sender's death has overtaken its first frame. */
 static COLD struct endpoint *first_frame_arrives(struct tcp_channel *channel)
 {
     struct endpoint *peer = endpoint_of(channel->process);
+    if (peer->state == ENDPOINT_FAILED)
+        return NULL;
     if (peer != channel->peer)
         frame_refuse(peer, "a frame over TCP, which is not the transport to it");
     return peer;
@@ -60,8 +63,8 @@ static void parse(struct tcp_channel *channel, const struct intake *intake)
             input->start += sizeof *record;
             continue;
         }
-        if (unlikely(!peer))
-            peer = first_frame_arrives(channel);
+        if (unlikely(!peer) && !(peer = first_frame_arrives(channel)))
+            break;
         size_t size = record_checked_size(peer, record, TCP_FRAME_LIMIT);
         if (held < size)
             return;

@@ -53,22 +53,33 @@ static void look_for_abort(void)
 {
     static bool told;
     int slot = host.board->first_to_fail - 1;
-    if (told || slot < 0 || slot >= host.size || (host.slots.count && find_deserter() >= 0))
+    if (told || slot < 0 || slot >= host.size ||
+        (!host.orders.tolerates_deaths && host.slots.count && find_deserter() >= 0))
         return;
     told = true;
     TELL_FRONT(MESSAGE_ABORTED, host.ranks[slot], host.board->slots[slot].abort_status);
 }
 
+void agent_tell_exit(int slot, int how)
+{
+    int64_t state = host.board->slots[slot].state;
+    TELL_FRONT(MESSAGE_EXITED, host.ranks[slot], state << EXIT_STATE_SHIFT | how);
+}
+
 static void reap(void)
 {
+    /* The ranks' process group must last until all have joined it, which a zombie sees to. */
+    if (spawning && host.outlives_deaths)
+        return;
     int how;
     pid_t pid;
     while ((pid = waitpid(-1, &how, WNOHANG)) > 0) {
         const int *rank = table_remove(&host.slots, (uint64_t)pid);
-        if (rank && phase == RUNNING) {
-            int64_t state = host.board->slots[rank - host.ranks].state;
-            TELL_FRONT(MESSAGE_EXITED, *rank, state << EXIT_STATE_SHIFT | how);
-        }
+        int slot = rank ? (int)(rank - host.ranks) : -1;
+        if (rank && phase == RUNNING && !(host.outlives_deaths && deaths_take_exit(slot, how)))
+            agent_tell_exit(slot, how);
+        if (table_remove(&host.spawned, (uint64_t)pid) && phase <= LINGERING)
+            TELL_FRONT(MESSAGE_ORPHAN_ENDED, .number = how);
     }
     childless = pid < 0;
     must_reap = false;
@@ -85,9 +96,11 @@ static void inspect(void)
         if (told_of_activity)
             TELL_FRONT(MESSAGE_ACTIVE, .rank = host.ranks[slot]);
     }
+    if (host.outlives_deaths)
+        deaths_inspect();
     /* A deserter must be seen twice, so that an exit status has had time to tell more. */
     static int suspect = -1;
-    int deserter = find_deserter();
+    int deserter = host.orders.tolerates_deaths ? -1 : find_deserter();
     if (deserter >= 0 && deserter == suspect)
         TELL_FRONT(MESSAGE_DESERTED, host.ranks[deserter], host.board->slots[deserter].pid);
     suspect = deserter;
@@ -138,6 +151,7 @@ static void run_ranks(void)
     }
     if (last_words_until)
         hear_last_words();
+    deaths_advance();
     while (loop_reached(inspected + WATCH_INTERVAL)) {
         inspect();
         inspected = clock_now();
@@ -174,6 +188,8 @@ static bool take_orders(const struct control_message *message)
     /* So we inherit whatever the ranks start, even outside their process group. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     spawn_prepare();
+    if (host.orders.tolerates_deaths)
+        deaths_start();
     phase = RUNNING;
     spawning = true;
     return true;
@@ -198,7 +214,7 @@ bool agent_receive(const struct control_message *message)
         signal_ranks((int)message->number);
         return true;
     case MESSAGE_LAST_WORDS:
-        spawning = false;
+        spawning = host.outlives_deaths = false;
         last_words_until = clock_now() + LAST_WORDS_TIME;
         return true;
     case MESSAGE_FINISH:
@@ -208,6 +224,10 @@ bool agent_receive(const struct control_message *message)
     case MESSAGE_KILL:
         kill_ranks();
         return true;
+    case MESSAGE_DIED:
+    case MESSAGE_SUSPECT:
+    case MESSAGE_FINISHED:
+        return deaths_receive(message);
     default:
         return requests_receive(message);
     }

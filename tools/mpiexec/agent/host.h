@@ -13,11 +13,13 @@ extern struct agent_host {
     int board_descriptor;
     /* These are not read from the board, where a rank's stray write could change them. */
     int size;
-    int *ranks;         /* by slot */
-    pid_t group;        /* of all the ranks */
-    struct table slots; /* by pid, for the ranks that are alive: a pointer into `ranks` */
-    int started;        /* ranks, so far */
-    int lifeline;       /* closing this kills the group */
+    int *ranks;           /* by slot */
+    pid_t group;          /* of all the ranks */
+    struct table slots;   /* by pid, for the ranks that are alive: a pointer into `ranks` */
+    struct table spawned; /* by pid: the mpiexec of each job that a rank has spawned */
+    int started;          /* ranks, so far */
+    bool outlives_deaths; /* the job goes on without a rank, and has not begun to end */
+    int lifeline;         /* closing this kills the group */
 } host;
 
 #define TELL_FRONT(...) host.tell_front(&(struct control_message){.kind = __VA_ARGS__})
@@ -53,6 +55,18 @@ bool feed_take(const char *data, size_t bytes);
 /* requests.c: what ranks ask of other hosts. */
 int requests_open(void (*on_look)(void)); /* returns the end that ranks write to */
 bool requests_receive(const struct control_message *message);
+void requests_excuse(int slot); /* from all fences, since it has died */
+
+/* deaths.c: for a job that goes on after a death. */
+void deaths_start(void);
+bool deaths_take_exit(int slot, int how); /* false if it is no death; else this tells the front */
+void deaths_watch_program(int slot);
+void deaths_inspect(void);
+void deaths_advance(void);
+bool deaths_receive(const struct control_message *message);
+
+/* agent.c */
+void agent_tell_exit(int slot, int how);
 
 /* leftovers.c: what the ranks started. */
 bool leftovers_settled(void); /* after a good job: false while they are worth waiting for */

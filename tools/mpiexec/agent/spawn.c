@@ -198,7 +198,11 @@ static void make_board(void)
     buffer_add(&appendix, orders->hosts.segments, map_bytes);
     for (char **name = orders->host_names.items; *name; name++)
         buffer_add(&appendix, *name, strlen(*name) + 1);
-    struct board *board = board_create(host.size, appendix.bytes, &host.board_descriptor);
+    size_t fates_offset = ROUND_UP(appendix.bytes, sizeof(struct fate));
+    size_t fates = orders->tolerates_deaths ? (size_t)orders->hosts.ranks : 0;
+    struct board *board =
+        board_create(host.size, fates_offset + fates * sizeof(struct fate), &host.board_descriptor);
+    board->mpiexec.fates_offset = fates ? fates_offset : 0;
     memcpy(board_appendix(board), appendix.data, appendix.bytes);
     free(appendix.data);
     board->mpiexec.map_bytes = map_bytes;
@@ -216,6 +220,7 @@ void spawn_prepare(void)
 {
     host.size = host_map_count_below(&host.orders.hosts, host.orders.host, host.orders.hosts.ranks);
     uintmax_t each = host.orders.input_rank == INPUT_TO_ALL ? 3 : 2;
+    each += host.orders.tolerates_deaths; /* to watch a program behind a script */
     uintmax_t needed = each * (uintmax_t)host.size + SPARE_DESCRIPTORS;
     uintmax_t limit = descriptors_reserve(needed);
     if (limit)

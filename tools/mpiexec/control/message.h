@@ -8,7 +8,7 @@
 #include "base/base.h"
 
 #define GREETING_START "weir-agent "
-#define GREETING_VERSION WEIR_VERSION " (protocol 1)"
+#define GREETING_VERSION WEIR_VERSION " (protocol 2)"
 
 enum { CHUNK_BYTES = 64 * 1024, MESSAGE_LIMIT = 512 << 20 };
 
@@ -31,22 +31,37 @@ enum message_kind {
     MESSAGE_FENCE,     /* all ranks of a host have reached it, or all of the job */
     MESSAGE_LOOK_UP,   /* rank: whose addresses are wanted; number: the rank that asks */
     MESSAGE_ADDRESSES, /* rank: the one that asked; data */
+    MESSAGE_DIED,      /* rank: it is gone for good; from an agent, number: its status, data: how */
+    MESSAGE_SUSPECT,   /* rank: is to be killed unless it has finished; number: see ACCUSER_SHIFT */
+    MESSAGE_FINISHED,  /* answers a SUSPECT that killed nobody, with the same rank and number */
 
     /* From an agent. */
     MESSAGE_OUTPUT, /* rank; number: the stream; data, or none when it is closed */
     MESSAGE_NOTICE, /* data: a line for the user */
     MESSAGE_INPUT_TAKEN,
-    MESSAGE_ACTIVE,   /* rank: it is using MPI */
-    MESSAGE_EXITED,   /* rank; number: see EXIT_STATE_SHIFT */
-    MESSAGE_ABORTED,  /* rank; number: its status */
-    MESSAGE_DESERTED, /* rank; number: the pid of its MPI program, which died behind a script */
-    MESSAGE_FAILED,   /* number: the job's status; data: why */
+    MESSAGE_ACTIVE,       /* rank: it is using MPI */
+    MESSAGE_EXITED,       /* rank; number: see EXIT_STATE_SHIFT */
+    MESSAGE_ABORTED,      /* rank; number: its status */
+    MESSAGE_DESERTED,     /* rank; number: the pid of its MPI program, which died behind a script */
+    MESSAGE_ORPHAN_ENDED, /* number: the wait status of a job whose spawning rank had died */
+    MESSAGE_FAILED,       /* number: the job's status; data: why */
     MESSAGE_LAST_WORDS_SAID,
     MESSAGE_DONE, /* no process is left, and all output has been sent */
     MESSAGE_KINDS
 };
 
 enum { EXIT_STATE_SHIFT = 16 }; /* the rank's state is above its wait status */
+
+/* The accuser's rank is above the count of its slot's programs. It is -1 for another job's. */
+enum { ACCUSER_SHIFT = 32 };
+
+static inline int64_t accusation_make(int accuser, int programs)
+{
+    return accuser * ((int64_t)1 << ACCUSER_SHIFT) + (uint32_t)programs;
+}
+
+/* An agent's keeper exits with this once the agent has failed and all that it started is dead. */
+enum { STATUS_HOST_CLEARED = 86 };
 
 struct control_message {
     enum message_kind kind;

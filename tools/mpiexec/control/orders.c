@@ -108,7 +108,8 @@ static void walk_orders(struct field_walk *walk, struct orders *orders)
     orders->input_rank =
         (int)walk_number(walk, orders->input_rank, INPUT_TO_ALL, orders->hosts.ranks - 1);
     bool *const switches[] = {&orders->input_is_direct, &orders->merges_output,
-                              &orders->reports_bindings, &orders->keeps_mpi};
+                              &orders->reports_bindings, &orders->keeps_mpi,
+                              &orders->tolerates_deaths};
     for (size_t i = 0; i < COUNT_OF(switches); i++)
         *switches[i] = walk_number(walk, *switches[i], 0, 1);
     orders->heartbeat = walk_number(walk, orders->heartbeat, 1, INT64_MAX / 4);

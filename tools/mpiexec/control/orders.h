@@ -29,7 +29,7 @@ struct orders {
     const char *binding;
     int input_rank;       /* as in the plan */
     bool input_is_direct; /* that rank reads the agent's own standard input */
-    bool merges_output, reports_bindings, keeps_mpi;
+    bool merges_output, reports_bindings, keeps_mpi, tolerates_deaths;
     int64_t heartbeat; /* nanoseconds between them */
     void *storage;     /* what the texts of decoded orders point into */
 };

@@ -1,6 +1,7 @@
 /* The front's end of its agents. All logins begin at once, and each agent's orders are already in
  * its pipe when it starts, so a host's ranks wait for nothing but their own login. */
 #include "agent/agent.h"
+#include "base/settings.h"
 #include "front/front.h"
 #include "front/output.h"
 
@@ -23,15 +24,23 @@ struct agent_link {
     struct byte_buffer words; /* the end of what came from there */
     pid_t pid;
     bool owes_answer, is_over, is_lost;
+    /* For a host that is lost to a job that goes on, while its ranks may still be alive. */
+    int beats_to_wait, wait_status;
+    enum connection_end loss;
 };
 
 static struct agent_link *links;
-static int started, owing;
+static int started, owing, doubtful;
 static bool starting;
 
 bool agents_are_in_process(void)
 {
     return plan.host_count == 1 && plan.hosts->is_local;
+}
+
+bool agents_is_lost(int host)
+{
+    return links[host].is_lost;
 }
 
 static void note_answer(struct agent_link *link)
@@ -64,6 +73,12 @@ void agents_tell(int host, const struct control_message *message)
     } else if (!links[host].is_over) {
         connection_send(&links[host].connection, message);
     }
+}
+
+void agents_broadcast(const struct control_message *message)
+{
+    for (int host = 0; host < started; host++)
+        agents_tell(host, message);
 }
 
 void agents_tell_all(enum message_kind kind, int64_t number)
@@ -130,6 +145,14 @@ static void on_end(struct connection *connection, enum connection_end how)
     give_up_on(link);
     if (how != CONNECTION_CLOSED)
         kill(-link->pid, SIGTERM);
+    if (settings.fault_tolerance && !connection->awaits_greeting && how != CONNECTION_VERSION) {
+        link->beats_to_wait = HOST_LOSS_BEATS;
+        link->loss = how;
+        doubtful++;
+        relay_lose((int)(link - links));
+        input_taken((int)(link - links));
+        return;
+    }
     if (explained)
         return;
     explained = true;
@@ -190,6 +213,7 @@ static void start_next(void)
                                                 .bytes = orders.bytes});
     free(orders.data);
     output_admit(host);
+    survivors_brief(host);
     starting = started < plan.host_count;
     if (!starting)
         input_start();
@@ -207,6 +231,25 @@ void agents_start(void)
     starting = true;
 }
 
+/* Gives up a lost host's ranks once its keeper has vouched for their deaths, or time has. */
+static void judge_lost_host(struct agent_link *link, bool has_beaten)
+{
+    if (link->pid && waitpid(link->pid, &link->wait_status, WNOHANG) != 0)
+        link->pid = 0;
+    bool cleared =
+        WIFEXITED(link->wait_status) && WEXITSTATUS(link->wait_status) == STATUS_HOST_CLEARED;
+    link->beats_to_wait = cleared ? 0 : link->beats_to_wait - has_beaten;
+    if (link->beats_to_wait)
+        return;
+    doubtful--;
+    link->wait_status |= await_command(link, 0);
+    buffer_add(&link->words, "", 1);
+    int host = (int)(link - links);
+    char *how = login_describe_loss(host, link->loss, link->wait_status, link->words.data);
+    survivors_lose_host(host, how);
+    free(how);
+}
+
 void agents_advance(void)
 {
     static int64_t beat;
@@ -218,11 +261,16 @@ void agents_advance(void)
         agent_advance();
         return;
     }
+    bool has_beaten = false;
     while (loop_reached(beat + briefing_heartbeat())) {
         beat = clock_now();
+        has_beaten = true;
         for (int host = 0; host < started; host++)
             connection_beat(&links[host].connection);
     }
+    for (int host = 0; doubtful && host < started; host++)
+        if (links[host].beats_to_wait)
+            judge_lost_host(&links[host], has_beaten);
 }
 
 /* If such a login has just succeeded, its agent finds its input closed, and cleans up. */

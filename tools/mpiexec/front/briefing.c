@@ -12,6 +12,8 @@
 
 /* Longer than the ranks' own patience, so that they are the first to name a link that is cut. */
 #define LEAST_SILENCE (5 * SECOND)
+/* A job that goes on without a host waits out the silence twice: see HOST_LOSS_BEATS. */
+#define LEAST_SILENCE_IF_TOLERANT (3 * SECOND)
 #define MOST_SILENCE (3600 * SECOND)
 
 static struct orders common;
@@ -21,8 +23,10 @@ static char **directory_entries; /* by program */
 
 int64_t briefing_heartbeat(void)
 {
-    int64_t silence = 2 * MIN(settings.link_timeout, MOST_SILENCE);
-    return MAX(silence, LEAST_SILENCE) / SILENT_BEATS_LIMIT;
+    int64_t timeout = MIN(settings.link_timeout, MOST_SILENCE);
+    int64_t silence = settings.fault_tolerance ? MAX(timeout / 2, LEAST_SILENCE_IF_TOLERANT)
+                                               : MAX(2 * timeout, LEAST_SILENCE);
+    return silence / SILENT_BEATS_LIMIT;
 }
 
 /* Such a variable would be false on another host, where the login sets its own. */
@@ -75,6 +79,7 @@ static void prepare_common(void)
     common.merges_output = plan.output.merged;
     common.reports_bindings = plan.report_bindings;
     common.keeps_mpi = settings.keep_mpi;
+    common.tolerates_deaths = settings.fault_tolerance;
     common.heartbeat = briefing_heartbeat();
 }
 

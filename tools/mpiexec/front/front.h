@@ -12,12 +12,35 @@
 int front_run(void); /* returns the job's exit status */
 bool front_receive(int host, const struct control_message *message); /* false if it is nonsense */
 void front_fail(int status, const char *format, ...) PRINTF_LIKE(2, 3); /* the first one counts */
+const char *front_name_rank(int rank); /* "rank 2 on node7", until the next call */
+void front_note_exit(int rank, int code);
+
+/* relay.c: the fences and look-ups that involve several agents. */
+void relay_fence(int host);
+bool relay_look_up(const struct control_message *message); /* or its answer */
+void relay_excuse(int host);                               /* from fences, for good */
+void relay_lose(int host);
+
+/* survivors.c: for a job that goes on after a death. */
+void survivors_start(void);
+void survivors_brief(int host); /* of the deaths that came before its orders */
+bool survivors_receive(const struct control_message *message);
+bool survivors_take_exit(int rank, bool used_mpi);   /* false if the rank has not died */
+void survivors_note_mpi(void);                       /* some rank has called MPI_Init */
+void survivors_lose_host(int host, const char *how); /* once its ranks must be dead */
+int survivors_status(void); /* what the job's status is if nothing else has failed */
 
 /* agents.c */
+/* An agent kills its ranks after SILENT_BEATS_LIMIT beats without a word from the front. So this
+ * many beats after the front has hung up on it, they are dead, whatever became of the link. */
+enum { HOST_LOSS_BEATS = SILENT_BEATS_LIMIT + 4 };
+
+bool agents_is_lost(int host);
 bool agents_are_in_process(void);
 void agents_start(void);
 void agents_advance(void);
 void agents_tell(int host, const struct control_message *message);
+void agents_broadcast(const struct control_message *message);
 void agents_tell_all(enum message_kind kind, int64_t number);
 bool agents_abandon_logins(void); /* that have not yet led to an agent; true if there were any */
 bool agents_have_answered(void);  /* the latest LAST_WORDS, FINISH or KILL, or are lost */
@@ -34,10 +57,11 @@ struct agent_command {
 
 struct agent_command login_command(int host); /* the caller frees the two arrays */
 bool login_withholds(const char *entry);      /* of our environment, from srun */
+char *login_describe_loss(int host, enum connection_end how, int wait_status, char *words);
 void login_explain(int host, const struct connection *connection, enum connection_end how,
                    int wait_status, char *words);
 
 /* input.c */
 bool input_is_direct(void);
 void input_start(void);
-void input_taken(void);
+void input_taken(int host); /* or the host is lost */

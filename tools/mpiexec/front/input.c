@@ -3,6 +3,7 @@
  *
  * A thread copies the input to a pipe, because the loop can wait for neither a file nor a terminal
  * that another job has. */
+#include "base/table.h"
 #include "base/thread.h"
 #include "front/front.h"
 
@@ -11,7 +12,8 @@
 #include <unistd.h>
 
 static struct watcher from_thread;
-static int to_loop, awaited_hosts;
+static int to_loop;
+static struct table awaited_hosts;
 
 bool input_is_direct(void)
 {
@@ -45,15 +47,17 @@ static void send_input(struct watcher *watcher)
     int first = to_all ? 0 : plan.placement[plan.input_rank].host;
     int end = to_all ? plan.host_count : first + 1;
     loop_watch(watcher, false);
-    awaited_hosts = end - first;
+    for (int host = first; host < end; host++)
+        if (!agents_is_lost(host))
+            table_put(&awaited_hosts, (uint64_t)host, watcher);
     for (int host = first; host < end; host++)
         agents_tell(host,
                     &(struct control_message){MESSAGE_INPUT, .data = data, .bytes = (size_t)bytes});
 }
 
-void input_taken(void)
+void input_taken(int host)
 {
-    if (awaited_hosts > 0 && --awaited_hosts == 0)
+    if (table_remove(&awaited_hosts, (uint64_t)host) && !awaited_hosts.count)
         loop_watch(&from_thread, true);
 }
 

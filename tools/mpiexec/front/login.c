@@ -1,5 +1,6 @@
 /* The command that starts a host's agent: ssh, srun, or on this host mpiexec itself. Only the path
  * of mpiexec passes through a shell; everything else goes in the orders. */
+#include "base/settings.h"
 #include "base/settings_text.h"
 #include "front/front.h"
 #include "front/output.h"
@@ -101,6 +102,8 @@ struct agent_command login_command(int index)
     else
         write_for_ssh(&command.words, host);
     strings_add(&command.words, "--agent");
+    if (settings.fault_tolerance)
+        strings_add(&command.words, "--kept");
     for (char **entry = environ; *entry; entry++)
         if (!by_srun || !login_withholds(*entry))
             strings_add(&command.environment, *entry);
@@ -149,32 +152,52 @@ static char *advice_on_login(const struct planned_host *host, const char *comman
     return advice;
 }
 
+static const char *command_name(const struct planned_host *host)
+{
+    return host->is_local               ? "the agent"
+           : plan.method == LAUNCH_SRUN ? "srun"
+                                        : plan.remote_shell.items[0];
+}
+
+static int status_of(int how)
+{
+    return WIFEXITED(how) ? WEXITSTATUS(how) : 128 + WTERMSIG(how);
+}
+
+char *login_describe_loss(int index, enum connection_end how, int wait_status, char *printed)
+{
+    const char *words = one_line(printed);
+    int status = status_of(wait_status);
+    bool tolerant = settings.fault_tolerance;
+    char *event =
+        how == CONNECTION_SILENT
+            ? text_printf("nothing came from it for %d s, %s WEIR_LINK_TIMEOUT or more",
+                          (int)(briefing_heartbeat() * SILENT_BEATS_LIMIT / SECOND),
+                          tolerant ? "half of" : "twice")
+        : how == CONNECTION_DAMAGED ? text_printf("something else wrote to the agent's output")
+        : tolerant && status == STATUS_HOST_CLEARED
+            ? text_printf("its agent has ended")
+            : text_printf("%s ended with status %d", command_name(&plan.hosts[index]), status);
+    char *text = text_printf(*words ? "%s, saying \"%s\"" : "%s%s", event, words);
+    free(event);
+    return text;
+}
+
 void login_explain(int index, const struct connection *connection, enum connection_end how,
                    int wait_status, char *printed)
 {
     const struct planned_host *host = &plan.hosts[index];
-    const char *command = host->is_local               ? "the agent"
-                          : plan.method == LAUNCH_SRUN ? "srun"
-                                                       : plan.remote_shell.items[0];
-    const char *words = one_line(printed);
-    int status = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
-    char *event =
-        how == CONNECTION_SILENT
-            ? text_printf("nothing came from it for %d s, twice WEIR_LINK_TIMEOUT or more",
-                          (int)(briefing_heartbeat() * SILENT_BEATS_LIMIT / SECOND))
-        : how == CONNECTION_DAMAGED ? text_printf("something else wrote to the agent's output")
-                                    : text_printf("%s ended with status %d", command, status);
-    char *said = text_printf(*words ? ", saying \"%s\"" : "%s", words);
+    char *loss = login_describe_loss(index, how, wait_status, printed);
     if (how == CONNECTION_VERSION) {
         front_fail(1, "%s has Weir %s at %s, but this is %s: install the same on every host",
                    host->name, one_line((char *)connection->version), own_path(), GREETING_VERSION);
     } else if (!connection->awaits_greeting) {
-        front_fail(1, "lost host %s: %s%s", host->name, event, said);
+        front_fail(1, "lost host %s: %s", host->name, loss);
     } else {
-        char *advice = advice_on_login(host, command, status, words);
-        front_fail(1, "cannot start the job on %s: %s%s; %s", host->name, event, said, advice);
+        char *advice =
+            advice_on_login(host, command_name(host), status_of(wait_status), one_line(printed));
+        front_fail(1, "cannot start the job on %s: %s; %s", host->name, loss, advice);
         free(advice);
     }
-    free(event);
-    free(said);
+    free(loss);
 }

@@ -2,6 +2,7 @@
  * output. Every host's ranks say their last words before any is killed, since they may need each
  * other for that. */
 #include "agent/agent.h"
+#include "base/settings.h"
 #include "base/settings_text.h"
 #include "boot/board.h"
 #include "front/front.h"
@@ -42,8 +43,7 @@ void front_fail(int exit_status, const char *format, ...)
     va_end(arguments);
 }
 
-/* "rank 2 on node7", until the next call. */
-static const char *who(int rank)
+const char *front_name_rank(int rank)
 {
     static char text[400];
     char own[HOST_NAME_MAX + 1] = "";
@@ -53,28 +53,35 @@ static const char *who(int rank)
     return text;
 }
 
+void front_note_exit(int rank, int code)
+{
+    unexited--;
+    if (exit_codes)
+        exit_codes[rank] = code;
+}
+
 static void judge_exit(int rank, int64_t number)
 {
     int how = (int)(number & ((1 << EXIT_STATE_SHIFT) - 1));
     int64_t state = number >> EXIT_STATE_SHIFT;
     int code = WIFEXITED(how) ? WEXITSTATUS(how) : 128 + WTERMSIG(how);
-    unexited--;
-    if (exit_codes)
-        exit_codes[rank] = code;
-    if (state == RANK_ABORTED || failed)
+    front_note_exit(rank, code);
+    bool is_outlived =
+        settings.fault_tolerance && survivors_take_exit(rank, state != RANK_NOT_STARTED);
+    if (state == RANK_ABORTED || failed || is_outlived)
         return;
     if (ending_signal)
         status = status ? status : code + (!code && state == RANK_ACTIVE);
     else if (WIFSIGNALED(how))
-        front_fail(code, "%s was killed by signal %d (%s)%s", who(rank), WTERMSIG(how),
+        front_fail(code, "%s was killed by signal %d (%s)%s", front_name_rank(rank), WTERMSIG(how),
                    strsignal(WTERMSIG(how)), WCOREDUMP(how) ? " and dumped core" : "");
     else if (state == RANK_ACTIVE)
         front_fail(code ? code : 1, "%s exited with status %d without calling MPI_Finalize",
-                   who(rank), code);
+                   front_name_rank(rank), code);
     else if (state == RANK_FINALIZED)
         status = status ? status : code;
     else if (code)
-        front_fail(code, "%s exited with status %d", who(rank), code);
+        front_fail(code, "%s exited with status %d", front_name_rank(rank), code);
     else
         outsider = rank;
 }
@@ -102,14 +109,6 @@ static void on_signal(int number)
     }
 }
 
-static void join_fence(void)
-{
-    static int arrived;
-    arrived = (arrived + 1) % plan.host_count;
-    if (!arrived)
-        agents_tell_all(MESSAGE_FENCE, 0);
-}
-
 bool front_receive(int host, const struct control_message *message)
 {
     int rank = message->rank, number = (int)message->number;
@@ -122,31 +121,37 @@ bool front_receive(int host, const struct control_message *message)
         output_notice(message->data, message->bytes);
         break;
     case MESSAGE_INPUT_TAKEN:
-        input_taken();
+        input_taken(host);
         break;
     case MESSAGE_FENCE:
-        join_fence();
+        relay_fence(host);
         break;
     case MESSAGE_LOOK_UP:
     case MESSAGE_ADDRESSES:
-        agents_tell(plan.placement[rank].host, message);
-        break;
+        return relay_look_up(message);
+    case MESSAGE_DIED:
+    case MESSAGE_SUSPECT:
+    case MESSAGE_FINISHED:
+    case MESSAGE_ORPHAN_ENDED:
+        return settings.fault_tolerance && survivors_receive(message);
     case MESSAGE_SIGNAL:
         if (!ending_signal) /* a scheduler signals every agent, and not all at once */
             ask_to_end(number);
         break;
     case MESSAGE_ACTIVE:
         insider = rank;
+        survivors_note_mpi();
         break;
     case MESSAGE_EXITED:
         judge_exit(rank, message->number);
         break;
     case MESSAGE_ABORTED:
-        front_fail(number, "%s aborted the job with status %d", who(rank), number);
+        front_fail(number, "%s aborted the job with status %d", front_name_rank(rank), number);
         break;
     case MESSAGE_DESERTED:
         if (!ending_signal)
-            front_fail(1, "%s (pid %d) died without calling MPI_Finalize", who(rank), number);
+            front_fail(1, "%s (pid %d) died without calling MPI_Finalize", front_name_rank(rank),
+                       number);
         break;
     case MESSAGE_FAILED:
         front_fail(number, "%.*s", (int)message->bytes, message->data);
@@ -169,8 +174,8 @@ static void kill_job(void)
 static void look_for_failures(int64_t started)
 {
     if (outsider >= 0 && insider >= 0 && unexited && !ending_signal)
-        front_fail(1, "%s exited without calling MPI_Init, which rank %d has called", who(outsider),
-                   insider);
+        front_fail(1, "%s exited without calling MPI_Init, which rank %d has called",
+                   front_name_rank(outsider), insider);
     if (plan.time_limit && loop_reached(started + MIN(plan.time_limit, INT64_MAX / 2)))
         front_fail(124, "the job ran for longer than %s allows", /* the status of timeout(1) */
                    plan.time_limit_source);
@@ -213,9 +218,10 @@ static bool advance(void)
 static void list_exit_codes(void)
 {
     for (int rank = 0; exit_codes && rank < plan.ranks; rank++) {
-        char *line = exit_codes[rank] < 0
-                         ? text_printf("%s was ended with the job", who(rank))
-                         : text_printf("%s ended with status %d", who(rank), exit_codes[rank]);
+        char *line =
+            exit_codes[rank] < 0
+                ? text_printf("%s was ended with the job", front_name_rank(rank))
+                : text_printf("%s ended with status %d", front_name_rank(rank), exit_codes[rank]);
         output_notice(line, strlen(line));
         free(line);
     }
@@ -229,6 +235,8 @@ int front_run(void)
                             (size_t)plan.ranks * sizeof *exit_codes);
     loop_start(on_signal);
     output_start();
+    if (settings.fault_tolerance)
+        survivors_start();
     agents_start();
     for (int64_t started = clock_now();; loop_wait()) {
         agents_advance();
@@ -239,6 +247,8 @@ int front_run(void)
             break;
     }
     agents_stop();
+    if (settings.fault_tolerance && !failed && !status)
+        status = survivors_status();
 
     if (ending_signal)
         alarm(TIME_TO_OBEY / SECOND);

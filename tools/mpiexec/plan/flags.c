@@ -1,5 +1,6 @@
 /* Every flag of mpiexec but the settings, and what each does. */
 #include "base/error.h"
+#include "base/settings.h"
 #include "base/settings_text.h"
 #include "command_line.h"
 #include "reading.h"
@@ -143,6 +144,17 @@ static void take_parameter(void)
 {
     const char *name = flag_value();
     translate_add_parameter(name, flag_value());
+}
+
+static void take_fault_tolerance(void)
+{
+    const char *text = flag_value();
+    bool wanted = text_among(text, "ulfm mpi yes true on 1");
+    if (!wanted && !text_among(text, "no false off 0"))
+        flag_refuse("%s is '%s', but it must be ulfm, mpi, yes or no", flag_name(), text);
+    for (struct setting *each = setting_table; each < setting_table + setting_count; each++)
+        if (strcmp(each->flag, "fault-tolerance") == 0)
+            setting_assign(each, wanted ? "on" : "off", FROM_FLAG);
 }
 
 /* Cuts Open MPI's qualifiers off the end of a name. Returns whether `wanted` was among them. */
@@ -342,6 +354,9 @@ const struct flag flag_table[] = {
     HEADING("Watching the job"),
     {"timeout", "TIME", "End the job, with status 124, after this time, such as 90 or 10min.",
      TEXT(time_limit)},
+    {"with-ft", "ulfm|no",
+     "With ulfm, mpi or yes, go on when a rank dies, as --fault-tolerance does.",
+     .take = take_fault_tolerance},
     {"report-bindings", "", "Print each rank's CPUs.", .set = &plan.report_bindings},
     {"display-map display-allocation display-devel-map print-rank-map", "",
      "Print which ranks run on each host.", SET(shows_map)},

@@ -69,6 +69,11 @@ static bool take_connect_timeout(const char *value)
     return set_setting("connect-timeout", value);
 }
 
+static bool take_fault_tolerance(const char *value)
+{
+    return set_setting("fault-tolerance", text_among(value, OFF) ? "off" : "on");
+}
+
 static bool take_report_bindings(const char *value)
 {
     plan.report_bindings |= !text_among(value, OFF);
@@ -136,6 +141,7 @@ static const struct translation {
      .take = take_eager_limit},
     {"MPIR_CVAR_CH3_COMM_CONNECT_TIMEOUT MPIR_CVAR_CH4_COMM_CONNECT_TIMEOUT",
      .take = take_connect_timeout},
+    {"mpi_ft_enable", .take = take_fault_tolerance},
     {"hwloc_base_binding_policy hwloc_default_binding_policy HYDRA_BINDING",
      .text = &command_line.bind_to},
     {"rmaps_base_mapping_policy rmaps_default_mapping_policy HYDRA_MAPPING",
