@@ -13,6 +13,7 @@
 #include "base/thread.h"
 #include "boot/boot.h"
 #include "coll/coll.h"
+#include "comm/fault/agreement.h"
 #include "comm/session.h"
 #include "diagnose/diagnose.h"
 #include "engine/news.h"
@@ -52,7 +53,9 @@ static void job_close(void)
         diagnose_finish();
     }
     engine_begin_closing();
-    if (together)
+    if (together && settings.fault_tolerance)
+        comm_agree_blocking(comm_job);
+    else if (together)
         coll_barrier(comm_job);
     runtime.closed |= together;
 }
@@ -268,8 +271,14 @@ int api_is_thread_main(int *flag)
 
 int api_abort(MPI_Comm comm, int errorcode)
 {
-    (void)comm; /* the whole job ends, as the standard allows */
+    const struct comm *aborted = handle_find(HANDLE_COMM, HANDLE_VALUE(comm));
     fflush(stdout);
+    if (settings.fault_tolerance && aborted && !aborted->inter && aborted->size == 1 &&
+        job.size > 1) {
+        warn("MPI_Abort: the program ended this rank with error code %d", errorcode);
+        _exit(errorcode & 255 ? errorcode : 1);
+    }
+    /* Whatever the communicator, the whole job ends, as the standard allows. */
     warn("MPI_Abort: the program ended the job with error code %d", errorcode);
     last_words();
     boot_abort(errorcode);

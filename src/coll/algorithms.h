@@ -58,5 +58,5 @@ void plan_in_elements(struct schedule *schedule, const struct team *team,
 
 /* Compares the call across the ranks, which synchronizes them. If they disagree, the schedule
  * fails and stops on every one of them. */
-void plan_agreement(struct schedule *schedule, const struct team *team,
-                    const struct collective *call, enum form form);
+void plan_mismatch_check(struct schedule *schedule, const struct team *team,
+                         const struct collective *call, enum form form);

@@ -5,6 +5,7 @@
 #include "coll/node/stage.h"
 #include "coll/outputs.h"
 #include "coll/recording.h"
+#include "comm/fault/trouble.h"
 
 static struct operands operands_of(const struct collective *call)
 {
@@ -53,6 +54,10 @@ ALWAYS_INLINE bool synchronizes(const struct collective *call)
 
 ALWAYS_INLINE void plan(struct schedule *schedule, const struct collective *call, enum form form)
 {
+    if (unlikely(call->comm->revoked) && form == FORM_BLOCKING) {
+        schedule_fail(schedule, comm_trouble(call->comm));
+        return;
+    }
     /* A check has to meet whatever the other ranks have started, in either form. */
     bool checked = unlikely(settings.check) && form == FORM_NONBLOCKING;
     struct team team = team_for_next_collective(call->comm, checked ? FORM_BLOCKING : form);
@@ -60,7 +65,7 @@ ALWAYS_INLINE void plan(struct schedule *schedule, const struct collective *call
     schedule->op = call->op;
     schedule->type = type;
     if (unlikely(settings.check)) {
-        plan_agreement(schedule, &team, call, form);
+        plan_mismatch_check(schedule, &team, call, form);
         if (schedule->stopped)
             return;
         if (form != FORM_BLOCKING)
@@ -87,7 +92,7 @@ int collective_run(const struct collective *call)
 {
     _Alignas(CACHE_LINE) char memory[SCRATCH_STACK_BYTES];
     struct schedule schedule;
-    schedule_init(&schedule, memory, sizeof memory);
+    schedule_init(&schedule, call->comm, memory, sizeof memory);
     plan(&schedule, call, FORM_BLOCKING);
     return schedule_close(&schedule);
 }

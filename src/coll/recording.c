@@ -4,6 +4,7 @@
 #include "coll/inputs.h"
 #include "coll/node/stage.h"
 #include "coll/outputs.h"
+#include "comm/fault/trouble.h"
 #include "comm/session.h"
 
 #include <stdlib.h>
@@ -65,6 +66,8 @@ static int recording_start(struct request *request)
         recording->start = current_call;
         receive_outputs_note(recording->outputs);
     }
+    if (unlikely(recording->comm->revoked))
+        schedule_fail(&recording->schedule, comm_trouble(recording->comm));
     inputs_read(recording->inputs);
     advance(&recording->join.task);
     return MPI_SUCCESS;
@@ -166,7 +169,8 @@ struct recording *recording_new(struct comm *comm, bool persistent)
     recording->step_room = COUNT_OF(recording->first_steps);
     char *scratch =
         recording->first_scratch + (-(uintptr_t)recording->first_scratch & (CACHE_LINE - 1));
-    schedule_init(&recording->schedule, scratch, sizeof recording->first_scratch - CACHE_LINE);
+    schedule_init(&recording->schedule, comm, scratch,
+                  sizeof recording->first_scratch - CACHE_LINE);
     recording->schedule.recording = true;
     recording->schedule.record = recording;
     return recording;

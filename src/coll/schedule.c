@@ -1,11 +1,23 @@
 #include "coll/schedule.h"
 
+#include "coll/node/arena.h"
 #include "coll/recording.h"
+#include "p2p/trouble.h"
 
 #include <stdio.h>
 
+/* What this rank has is garbage from now on, so nothing more may leave it. */
+static void schedule_give_up(struct schedule *schedule)
+{
+    context_break(schedule->comm->contexts[CONTEXT_COLLECTIVE], MPIX_ERR_PROC_FAILED);
+    if (schedule->arena)
+        arena_give_up(schedule->arena);
+}
+
 void schedule_fail(struct schedule *schedule, int error)
 {
+    if (error_is_fault(error))
+        schedule_give_up(schedule);
     if (schedule->error != MPI_SUCCESS)
         return;
     enum { WORDS_BYTES = 512 };
@@ -92,6 +104,8 @@ static void copy_now(struct schedule *schedule, const struct data *to, const str
 static OUT_OF_LINE void combine_by_user(struct schedule *schedule, const char *left,
                                         const char *right, char *out, int64_t count)
 {
+    if (error_is_fault(schedule->error)) /* the program's function must not see garbage */
+        return;
     struct data result = data_of(out, count, schedule->type);
     struct data operand = data_of(right, count, schedule->type);
     if (out != left && out != right)
@@ -123,7 +137,7 @@ void schedule_take_step(struct schedule *schedule, const struct step *step)
     else if (step->kind == STEP_COMBINE)
         combine_now(schedule, step->combine.left, step->combine.right, step->combine.out,
                     step->combine.count);
-    else
+    else if (!error_is_fault(schedule->error))
         schedule->stopped = !step->hook.run(schedule, step->hook.argument);
 }
 

@@ -5,7 +5,7 @@
  * Sends and receives only start; schedule_wait() ends a round, and until then their buffers belong
  * to them. Two ranks state the messages between them in the same order. A message of no bytes is
  * left out on both sides. A failed step is remembered and the rest still run, so that no peer is
- * left waiting. */
+ * left waiting. After a death the sends among them carry only word of that: see p2p/trouble.h. */
 #pragma once
 
 #include "base/error.h"
@@ -70,7 +70,8 @@ struct schedule {
     bool exact;    /* a message that is too short is an error too */
     bool has_lazy; /* `lazy` is a receive that schedule_wait() will make, without a request */
     int error;
-    char *words;           /* of `error` */
+    char *words; /* of `error` */
+    struct comm *comm;
     struct op *op;         /* of a reduction */
     struct datatype *type; /* of its operands */
     struct arena *arena;   /* NULL unless stages may run on it */
@@ -84,8 +85,10 @@ struct schedule {
 };
 
 /* Leaves the large members untouched, since this is on the path of every small collective. */
-static inline void schedule_init(struct schedule *schedule, void *memory, int64_t bytes)
+static inline void schedule_init(struct schedule *schedule, struct comm *comm, void *memory,
+                                 int64_t bytes)
 {
+    schedule->comm = comm;
     schedule->recording = schedule->stopped = schedule->signals = false;
     schedule->exact = schedule->has_lazy = false;
     schedule->error = MPI_SUCCESS;

@@ -13,7 +13,7 @@ ALWAYS_INLINE const struct team *short_begin(struct short_call *call, struct com
 {
     struct collective_state *state = team_state(comm);
     state->everyone.tag = team_next_tag(comm, FORM_BLOCKING);
-    schedule_init(&call->schedule, call->memory, sizeof call->memory);
+    schedule_init(&call->schedule, comm, call->memory, sizeof call->memory);
     call->schedule.exact = true;
     if (likely(state->host.node))
         node_enter(state->host.node, &call->schedule, FORM_BLOCKING, state->everyone.tag,

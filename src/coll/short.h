@@ -8,7 +8,7 @@
 
 static inline bool short_path_open(const struct comm *comm)
 {
-    return !comm->inter && !settings.check;
+    return !comm->inter && !comm->revoked && !settings.check;
 }
 
 struct short_reduction {

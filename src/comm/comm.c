@@ -2,6 +2,9 @@
 
 #include "boot/boot.h"
 #include "comm/connections.h"
+#include "comm/fault/agreement.h"
+#include "comm/fault/revocation.h"
+#include "comm/fault/trouble.h"
 #include "comm/info.h"
 #include "comm/session.h"
 #include "comm/topology.h"
@@ -33,6 +36,9 @@ void comm_start(void)
 {
     group_start();
     connections_start();
+    deaths_start();
+    revocation_start();
+    agreement_start();
     comm_world = predefined_new(0, job.size, WORLD_ID, "MPI_COMM_WORLD");
     comm_self = predefined_new(job.rank, 1, SELF_ID, "MPI_COMM_SELF");
     comm_job = predefined_new(0, job.size, JOB_ID, "");
@@ -98,6 +104,40 @@ void comm_open(struct comm *comm, uint64_t id)
     contexts_open(comm, id);
     if (comm->local)
         contexts_open(comm->local, id + CONTEXT_USES);
+    comm_learn_deaths(comm);
+    comm_learn_revocation(comm);
+}
+
+static void groups_replace(struct comm *comm, struct group *group, struct group *remote)
+{
+    struct comm old = *comm;
+    group_retain(comm->group = group);
+    group_retain(comm->remote = remote);
+    comm->rank = group->rank;
+    comm->size = group->size;
+    if (has_other_jobs(comm))
+        connections_count(comm, +1);
+    if (has_other_jobs(&old))
+        connections_count(&old, -1);
+    group_release(old.group);
+    group_release(old.remote);
+}
+
+void comm_regroup(struct comm *comm, struct group *group, struct group *remote)
+{
+    groups_replace(comm, group, remote ? remote : group);
+    if (comm->local)
+        groups_replace(comm->local, group, group);
+}
+
+struct group *comm_members(const struct comm *comm)
+{
+    if (!comm->inter || !comm->remote->size) {
+        group_retain(comm->group);
+        return comm->group;
+    }
+    return group_precedes(comm->group, comm->remote) ? group_union(comm->group, comm->remote)
+                                                     : group_union(comm->remote, comm->group);
 }
 
 MPI_Comm comm_publish(struct comm *comm, struct errhandler *errhandler)
@@ -137,6 +177,9 @@ void comm_destroy(struct comm *comm)
 {
     while (comm) {
         struct comm *local = comm->local;
+        if (comm->label.name)
+            agreement_end(comm);
+        free(comm->dead.processes);
         if (comm->collective)
             comm->collective_free(comm->collective);
         for (int use = 0; use < CONTEXT_USES; use++)

@@ -20,6 +20,13 @@ struct neighbours {
     bool cartesian;
 };
 
+/* Processes of either group, in the order in which this one learned of their deaths. */
+struct dead_members {
+    int *processes;
+    int count;
+    int acknowledged; /* the first so many */
+};
+
 struct comm {
     struct error_target target;
     int rank, size;
@@ -28,6 +35,7 @@ struct comm {
     struct context *contexts[CONTEXT_USES];
     int64_t references;
     bool inter;
+    bool revoked;
     uint64_t id;                         /* a multiple of CONTEXT_USES; context ids are id + use */
     struct comm *local;                  /* of an intercommunicator: a private one over `group` */
     uint64_t collective_counts[3];       /* started so far, by form; coll/ makes tags from them */
@@ -37,6 +45,7 @@ struct comm {
     struct collective_state *collective; /* coll/'s cache, or NULL */
     void (*collective_free)(struct collective_state *state);
     struct topology *topology; /* NULL without one */
+    struct dead_members dead;
     struct list attributes;
     struct info *hints; /* NULL while all are at their defaults */
     struct link link;   /* in `communicators` */
@@ -62,6 +71,12 @@ uint64_t comm_id_new(void);
 /* A private communicator, with one reference. It retains the groups; `remote` is NULL for an
  * intracommunicator. */
 struct comm *comm_new(struct group *group, struct group *remote);
+
+/* Replaces the groups of a communicator that is not yet open. */
+void comm_regroup(struct comm *comm, struct group *group, struct group *remote);
+
+/* Both groups as one, in the same order in every member. Returns one reference. */
+struct group *comm_members(const struct comm *comm);
 
 /* Opens the contexts, once the id is known. */
 void comm_open(struct comm *comm, uint64_t id);

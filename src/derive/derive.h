@@ -1,5 +1,6 @@
-/* Making communicators from others. Each function is collective, and returns a communicator with
- * no handle, attributes or topology: publish it, or end it with comm_release().
+/* Making communicators from others. Each function is collective, and gives a communicator with no
+ * handle, attributes or topology: publish it, or end it with comm_release(). After a death or a
+ * revocation it may give an error and NULL instead, perhaps in some ranks alone.
  *
  * A communicator's id is made by one leader from its job, its rank and a counter of its own, and
  * then shared. So no id is ever used twice, and threads that make communicators at once need not
@@ -9,22 +10,26 @@
 #include "comm/comm.h"
 
 /* The same groups with contexts of their own, as a window or a file needs. */
-struct comm *derive_private(struct comm *parent);
+int derive_private(struct comm *parent, struct comm **comm);
 
 /* Likewise, but it may be used only once `*request` is done. */
 struct comm *derive_private_begin(struct comm *parent, struct request **request);
+
+/* The survivors, on whom all agree. It cannot fail, and works on a revoked parent too. */
+struct comm *derive_shrink(struct comm *parent);
+struct comm *derive_shrink_begin(struct comm *parent, struct request **request);
 
 /* How many ranks' choices a split holds at once. Tests lower it. */
 extern int split_window;
 
 /* As MPI_Comm_split; NULL if `color` is negative. */
-struct comm *derive_split(struct comm *parent, int64_t color, int key);
+int derive_split(struct comm *parent, int64_t color, int key, struct comm **comm);
 
 /* The first `size` ranks of an intracommunicator; NULL on the others. */
-struct comm *derive_prefix(struct comm *parent, int size);
+int derive_prefix(struct comm *parent, int size, struct comm **comm);
 
 /* Collective over `group` alone, which is part of `parent`. `tag` tells concurrent calls apart. */
-struct comm *derive_from_group(struct comm *parent, struct group *group, int tag);
+int derive_from_group(struct comm *parent, struct group *group, int tag, struct comm **comm);
 
 /* A tag for the calls that are given a string instead, and have comm_job as their parent. */
 int derive_tag_of(const char *string);
@@ -46,20 +51,22 @@ struct bridge {
 int derive_intercomm(struct comm *local, int leader, const struct bridge *bridge,
                      struct comm **inter);
 
-struct comm *derive_merge(struct comm *inter, bool high);
+int derive_merge(struct comm *inter, bool high, struct comm **comm);
 
 /* Collective over an intercommunicator: every rank gets what the other group's rank 0 gave. */
-void derive_exchange(struct comm *inter, struct data mine, struct data theirs);
+int derive_exchange(struct comm *inter, struct data mine, struct data theirs);
 
 /* The partition of `parent` at the first hardware level that divides it, or NULL. Ranks that want
  * no part call derive_split() with no color instead. */
-struct comm *derive_next_hardware_level(struct comm *parent, int key, const char **level_name);
+int derive_next_hardware_level(struct comm *parent, int key, const char **level_name,
+                               struct comm **comm);
 
 /* An edge of a distributed graph. */
 struct edge {
     int source, destination, weight;
 };
 
-/* Delivers each edge to both of its ends, over a communicator that was just made. */
-struct topology *derive_distributed_graph(struct comm *comm, const struct edge *edges,
-                                          int64_t count, bool weighted);
+/* Delivers each edge to both of its ends, over a communicator that was just made, and gives it
+ * that topology. */
+int derive_distributed_graph(struct comm *comm, const struct edge *edges, int64_t count,
+                             bool weighted);

@@ -1,6 +1,8 @@
 /* MPI_Dist_graph_create: any rank may name any edge, and both of its ends must learn of it. Edges
  * travel as in Bruck's all-to-all, so a rank talks to about 2 log p others and holds only the edges
  * that pass through it. */
+#include "base/error.h"
+#include "coll/coll.h"
 #include "comm/topology.h"
 #include "derive/derive.h"
 
@@ -31,20 +33,14 @@ static struct graph_parcels parcels_address(const struct edge *edges, int64_t co
 }
 
 /* Sends to the rank `distance` above ours, and receives from the one as far below. */
-static void shift(struct comm *comm, int distance, struct data out, struct data in)
+static int shift(struct comm *comm, int distance, struct data out, struct data in)
 {
-    int above = (comm->rank + distance) % comm->size;
-    int below = (comm->rank + comm->size - distance) % comm->size;
-    struct route to = comm_route_to(comm, CONTEXT_SETUP, above, 0);
-    struct route from = comm_route_from(comm, CONTEXT_SETUP, below, 0);
-    struct request *receive = p2p_ireceive(&from, &in);
-    p2p_send(&to, &out);
-    request_wait(receive);
-    p2p_free(receive);
+    return coll_shift(comm, (comm->rank + distance) % comm->size, out,
+                      (comm->rank + comm->size - distance) % comm->size, in);
 }
 
 /* Passes on the parcels whose remaining distance has `bit` set. */
-static void parcels_forward(struct graph_parcels *parcels, struct comm *comm, int bit)
+static int parcels_forward(struct graph_parcels *parcels, struct comm *comm, int bit)
 {
     const int64_t each = sizeof *parcels->all;
     struct graph_parcel *out = memory_zeroed((size_t)parcels->count + 1, each);
@@ -53,13 +49,17 @@ static void parcels_forward(struct graph_parcels *parcels, struct comm *comm, in
         int distance = (parcels->all[i].to + comm->size - comm->rank) % comm->size;
         *(distance & bit ? &out[leaving++] : &parcels->all[kept++]) = parcels->all[i];
     }
-    shift(comm, bit, data_of_bytes(&leaving, sizeof leaving),
-          data_of_bytes(&coming, sizeof coming));
+    int error = shift(comm, bit, data_of_bytes(&leaving, sizeof leaving),
+                      data_of_bytes(&coming, sizeof coming));
+    if (error != MPI_SUCCESS)
+        coming = 0;
     parcels->count = kept + coming;
     parcels->all = memory_resize(parcels->all, (size_t)((parcels->count + 1) * each));
-    shift(comm, bit, data_of_bytes(out, leaving * each),
-          data_of_bytes(parcels->all + kept, coming * each));
+    if (error == MPI_SUCCESS)
+        error = shift(comm, bit, data_of_bytes(out, leaving * each),
+                      data_of_bytes(parcels->all + kept, coming * each));
     free(out);
+    return error;
 }
 
 static int order_as_named(const void *one, const void *other)
@@ -93,14 +93,17 @@ static struct topology *topology_of_edges(const struct graph_parcels *in, int ra
     return graph;
 }
 
-struct topology *derive_distributed_graph(struct comm *comm, const struct edge *edges,
-                                          int64_t count, bool weighted)
+int derive_distributed_graph(struct comm *comm, const struct edge *edges, int64_t count,
+                             bool weighted)
 {
     struct graph_parcels parcels = parcels_address(edges, count, comm->rank);
-    for (int bit = 1; bit < comm->size; bit *= 2)
-        parcels_forward(&parcels, comm, bit);
-    qsort(parcels.all, (size_t)parcels.count, sizeof *parcels.all, order_as_named);
-    struct topology *graph = topology_of_edges(&parcels, comm->rank, weighted);
+    int error = MPI_SUCCESS;
+    for (int bit = 1; bit < comm->size && error == MPI_SUCCESS; bit *= 2)
+        error = parcels_forward(&parcels, comm, bit);
+    if (error == MPI_SUCCESS) {
+        qsort(parcels.all, (size_t)parcels.count, sizeof *parcels.all, order_as_named);
+        topology_attach(comm, topology_of_edges(&parcels, comm->rank, weighted));
+    }
     free(parcels.all);
-    return graph;
+    return error;
 }

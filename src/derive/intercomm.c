@@ -3,27 +3,30 @@
 #include "coll/coll.h"
 #include "derive/derive.h"
 #include "derive/introduce.h"
+#include "p2p/trouble.h"
 
 #include <stdlib.h>
 
-static void leaders_exchange(const struct bridge *bridge, struct data mine, struct data theirs)
+static int leaders_exchange(const struct bridge *bridge, struct data mine, struct data theirs)
 {
     /* Counted down from the top, away from the tags that programs give MPI_Comm_create_group. */
     int tag = TAG_LIMIT - bridge->tag;
     struct route to = setup_route_to(bridge->comm, bridge->remote_leader, tag);
     struct route from = setup_route_from(bridge->comm, bridge->remote_leader, tag);
     struct request *receive = p2p_ireceive(&from, &theirs);
-    p2p_send(&to, &mine);
+    int error = p2p_send(&to, &mine);
     request_wait(receive);
+    if (error_is_fault(receive->error))
+        error = request_error(receive);
     p2p_free(receive);
+    return error;
 }
 
-void derive_exchange(struct comm *inter, struct data mine, struct data theirs)
+int derive_exchange(struct comm *inter, struct data mine, struct data theirs)
 {
     if (inter->rank == 0)
-        leaders_exchange(&(struct bridge){inter, group_process(inter->remote, 0), TAG_LIMIT}, mine,
-                         theirs);
-    coll_bcast_bytes(theirs.base, theirs.bytes, 0, inter->local);
+        TRY(coll_shift(inter, 0, mine, 0, theirs));
+    return coll_bcast_bytes(theirs.base, theirs.bytes, 0, inter->local);
 }
 
 /* What one group tells the other. The lower of the two ids is used. */
@@ -37,30 +40,45 @@ static struct data introduction_data(struct group_introduction *introduction)
     return data_of_bytes(introduction, sizeof *introduction);
 }
 
-/* The other group's members, which the caller frees; NULL if the leader has no bridge. */
-static struct member_range *members_exchange(struct comm *local, int leader,
-                                             const struct bridge *bridge,
-                                             struct group_introduction *theirs)
+/* The leader's part. It needs no other rank of its group, so no death there leaves the other leader
+ * waiting. */
+static int members_fetch(const struct comm *local, const struct bridge *bridge,
+                         struct group_introduction *theirs, struct member_range **members)
 {
-    bool leading = local->rank == leader && bridge;
     struct group_introduction ours = {comm_id_new(), 0};
-    struct member_range *own = NULL, *members = NULL;
-    if (leading) {
-        own = group_describe(local->group, &ours.value);
-        leaders_exchange(bridge, introduction_data(&ours), introduction_data(theirs));
+    struct member_range *own = group_describe(local->group, &ours.value);
+    int error = leaders_exchange(bridge, introduction_data(&ours), introduction_data(theirs));
+    if (error == MPI_SUCCESS) {
+        int64_t bytes = theirs->value * (int64_t)sizeof *own;
         theirs->id = MIN(theirs->id, ours.id);
-    }
-    coll_bcast_bytes(theirs, sizeof *theirs, leader, local);
-    if (theirs->value) {
-        int64_t bytes = theirs->value * (int64_t)sizeof *members;
-        members = memory_allocate((size_t)bytes);
-        if (leading)
-            leaders_exchange(bridge, data_of_bytes(own, ours.value * (int64_t)sizeof *own),
-                             data_of_bytes(members, bytes));
-        coll_bcast_bytes(members, bytes, leader, local);
+        *members = memory_allocate((size_t)bytes);
+        error = leaders_exchange(bridge, data_of_bytes(own, ours.value * (int64_t)sizeof *own),
+                                 data_of_bytes(*members, bytes));
     }
     free(own);
-    return members;
+    return error;
+}
+
+/* Gives the other group's members, which the caller frees. A negative count is the leader's error.
+ */
+static int members_exchange(struct comm *local, int leader, const struct bridge *bridge,
+                            struct group_introduction *theirs, struct member_range **members)
+{
+    if (local->rank == leader) {
+        int error = bridge ? members_fetch(local, bridge, theirs, members) : MPI_ERR_ARG;
+        if (error != MPI_SUCCESS)
+            theirs->value = -error;
+    }
+    TRY(coll_bcast_bytes(theirs, sizeof *theirs, leader, local));
+    if (theirs->value == -MPI_ERR_ARG)
+        return fail(MPI_ERR_ARG, "the local leader, rank %d, was given a faulty argument", leader);
+    if (theirs->value < 0)
+        return fail((int)-theirs->value, "the local leader, rank %d, cannot reach the remote one",
+                    leader);
+    int64_t bytes = theirs->value * (int64_t)sizeof **members;
+    if (!*members)
+        *members = memory_allocate((size_t)bytes);
+    return coll_bcast_bytes(*members, bytes, leader, local);
 }
 
 struct bridge_link {
@@ -71,10 +89,9 @@ struct bridge_link {
 static int bridge_exchange(struct leader_link *link, const void *mine, size_t bytes, void *theirs,
                            size_t their_bytes)
 {
-    leaders_exchange(CONTAINER_OF(link, struct bridge_link, link)->bridge,
-                     data_of_bytes(mine, (int64_t)bytes),
-                     data_of_bytes(theirs, (int64_t)their_bytes));
-    return MPI_SUCCESS;
+    return leaders_exchange(CONTAINER_OF(link, struct bridge_link, link)->bridge,
+                            data_of_bytes(mine, (int64_t)bytes),
+                            data_of_bytes(theirs, (int64_t)their_bytes));
 }
 
 /* All ranks of both groups come to the same answer. */
@@ -90,9 +107,12 @@ int derive_intercomm(struct comm *local, int leader, const struct bridge *bridge
                      struct comm **inter)
 {
     struct group_introduction theirs = {0};
-    struct member_range *members = members_exchange(local, leader, bridge, &theirs);
-    if (!members)
-        return fail(MPI_ERR_ARG, "the local leader, rank %d, was given a faulty argument", leader);
+    struct member_range *members = NULL;
+    int error = members_exchange(local, leader, bridge, &theirs, &members);
+    if (error != MPI_SUCCESS) {
+        free(members);
+        return error;
+    }
     if (!is_one_job(local->group, members, theirs.value)) {
         free(members);
         return derive_introduce(local, leader,
@@ -113,17 +133,18 @@ int derive_intercomm(struct comm *local, int leader, const struct bridge *bridge
     return MPI_SUCCESS;
 }
 
-struct comm *derive_merge(struct comm *inter, bool high)
+int derive_merge(struct comm *inter, bool high, struct comm **comm)
 {
     struct group_introduction ours = {comm_id_new(), high}, theirs;
-    coll_bcast_bytes(&ours, sizeof ours, 0, inter->local);
-    derive_exchange(inter, introduction_data(&ours), introduction_data(&theirs));
+    *comm = NULL;
+    TRY(coll_bcast_bytes(&ours, sizeof ours, 0, inter->local));
+    TRY(derive_exchange(inter, introduction_data(&ours), introduction_data(&theirs)));
     bool we_follow =
         ours.value != theirs.value ? ours.value : group_precedes(inter->remote, inter->group);
     struct group *group = we_follow ? group_union(inter->remote, inter->group)
                                     : group_union(inter->group, inter->remote);
-    struct comm *comm = comm_new(group, NULL);
+    *comm = comm_new(group, NULL);
     group_release(group);
-    comm_open(comm, MIN(ours.id, theirs.id));
-    return comm;
+    comm_open(*comm, MIN(ours.id, theirs.id));
+    return MPI_SUCCESS;
 }

@@ -1,4 +1,5 @@
 /* Splitting by color, and by hardware. */
+#include "base/error.h"
 #include "coll/coll.h"
 #include "comm/hardware.h"
 #include "derive/derive.h"
@@ -30,19 +31,17 @@ static struct data window_data(struct choice *choices, int count)
     return data_of_bytes(choices, count * (int64_t)sizeof *choices);
 }
 
-static void window_share(struct comm *comm, const struct choice *mine, int first,
-                         struct choice *choices)
+static int window_share(struct comm *comm, const struct choice *mine, int first,
+                        struct choice *choices)
 {
     int count = window_size(comm->group, first);
-    if (count == comm->size) {
-        coll_allgather_bytes(mine, choices, sizeof *mine, comm);
-        return;
-    }
+    if (count == comm->size)
+        return coll_allgather_bytes(mine, choices, sizeof *mine, comm);
     memset(choices, 0, (size_t)count * sizeof *choices);
     if (comm->rank >= first && comm->rank < first + count)
         choices[comm->rank - first] = *mine;
-    coll_allreduce_int64(&choices->color, count * (int)(sizeof *mine / sizeof(int64_t)), MPI_BOR,
-                         comm);
+    return coll_allreduce_int64(&choices->color, count * (int)(sizeof *mine / sizeof(int64_t)),
+                                MPI_BOR, comm);
 }
 
 static void part_extend(struct split_part *part, const struct choice *choices, int first,
@@ -94,41 +93,52 @@ static struct group *part_finish(struct split_part *part)
 
 /* The choices go round a window at a time, and each rank keeps only those of its own color, as
  * ranges. So a regular split needs the same memory at any size. */
-struct comm *derive_split(struct comm *parent, int64_t color, int key)
+static int parts_gather(struct comm *parent, const struct choice *mine, struct choice *choices,
+                        struct split_part *ours, struct split_part *theirs)
+{
+    int longest = MAX(parent->size, parent->remote->size);
+    struct choice *others = choices + MIN(longest, split_window);
+    for (int first = 0; first < longest; first += split_window) {
+        TRY(window_share(parent->inter ? parent->local : parent, mine, first, choices));
+        part_extend(ours, choices, first, mine->color);
+        if (!parent->inter)
+            continue;
+        TRY(derive_exchange(parent, window_data(choices, window_size(parent->group, first)),
+                            window_data(others, window_size(parent->remote, first))));
+        part_extend(theirs, others, first, mine->color);
+    }
+    return MPI_SUCCESS;
+}
+
+int derive_split(struct comm *parent, int64_t color, int key, struct comm **comm)
 {
     struct choice mine = {color, (int64_t)comm_id_new(), key};
     struct split_part ours = {.whole = parent->group}, theirs = {.whole = parent->remote};
-    int longest = MAX(parent->size, parent->remote->size);
-    size_t room = (size_t)MIN(longest, split_window);
+    size_t room = (size_t)MIN(MAX(parent->size, parent->remote->size), split_window);
     struct choice *choices = memory_allocate((parent->inter ? 2 : 1) * room * sizeof mine);
-    for (int first = 0; first < longest; first += split_window) {
-        window_share(parent->inter ? parent->local : parent, &mine, first, choices);
-        part_extend(&ours, choices, first, color);
-        if (parent->inter) {
-            derive_exchange(parent, window_data(choices, window_size(parent->group, first)),
-                            window_data(choices + room, window_size(parent->remote, first)));
-            part_extend(&theirs, choices + room, first, color);
-        }
-    }
+    int error = parts_gather(parent, &mine, choices, &ours, &theirs);
     free(choices);
     struct group *group = part_finish(&ours);
     struct group *remote = parent->inter ? part_finish(&theirs) : NULL;
-    struct comm *comm = NULL;
-    if (group->size > 0 && (!remote || remote->size > 0)) {
-        comm = comm_new(group, remote);
-        comm_open(comm, remote ? MIN(ours.id, theirs.id) : ours.id);
+    *comm = NULL;
+    if (error == MPI_SUCCESS && group->size > 0 && (!remote || remote->size > 0)) {
+        *comm = comm_new(group, remote);
+        comm_open(*comm, remote ? MIN(ours.id, theirs.id) : ours.id);
     }
     group_release(group);
     if (remote)
         group_release(remote);
-    return comm;
+    return error;
 }
 
-struct comm *derive_next_hardware_level(struct comm *parent, int key, const char **level_name)
+int derive_next_hardware_level(struct comm *parent, int key, const char **level_name,
+                               struct comm **comm)
 {
-    struct comm *willing = derive_split(parent, parent->inter ? -1 : 0, 0);
+    struct comm *willing;
+    *comm = NULL;
+    TRY(derive_split(parent, parent->inter ? -1 : 0, 0, &willing));
     if (!willing)
-        return NULL;
+        return MPI_SUCCESS;
     struct hardware_level levels[HARDWARE_LEVELS];
     hardware_locate(levels);
     /* The largest instance at each level and, negated, the smallest. */
@@ -137,15 +147,14 @@ struct comm *derive_next_hardware_level(struct comm *parent, int key, const char
         extremes[i][0] = levels[i].instance;
         extremes[i][1] = -levels[i].instance;
     }
-    coll_allreduce_int64(&extremes[0][0], 2 * HARDWARE_LEVELS, MPI_MAX, willing);
+    int error = coll_allreduce_int64(&extremes[0][0], 2 * HARDWARE_LEVELS, MPI_MAX, willing);
     int level = 0;
     while (level < HARDWARE_LEVELS && extremes[level][0] == -extremes[level][1])
         level++;
-    struct comm *comm = NULL;
-    if (level < HARDWARE_LEVELS) {
-        comm = derive_split(willing, levels[level].instance, key);
+    if (error == MPI_SUCCESS && level < HARDWARE_LEVELS) {
+        error = derive_split(willing, levels[level].instance, key, comm);
         *level_name = levels[level].name;
     }
     comm_release(willing);
-    return comm;
+    return error;
 }

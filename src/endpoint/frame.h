@@ -11,9 +11,10 @@ enum {
     FRAMES_RMA = 32,
     FRAMES_FILE = 52,
     FRAMES_JOBS = 55,
-    FRAMES_DIAGNOSIS = 56, /* left out of `sent` and `handled`, and not counted as activity */
+    FRAMES_FAULT = 60,
+    FRAMES_DIAGNOSIS = 64, /* left out of `sent` and `handled`, and not counted as activity */
     FRAME_STAMP = FRAMES_DIAGNOSIS,
-    FRAME_KINDS = 72
+    FRAME_KINDS = 84
 };
 
 /* The frame is valid until the handler returns. A handler may send, but must not wait or poll. */

@@ -40,6 +40,9 @@ struct wait {
     bool more_awaited;
     /* Any thread may call done(), so this one need not be woken just to look. */
     bool only_looks;
+    /* It is also over once `engine.interruptions` differs from `interruptions`. */
+    bool interruptible;
+    uint64_t interruptions;
     /* Set by the engine. */
     struct link link;
     struct call call;
@@ -47,11 +50,6 @@ struct wait {
     int64_t listed_at;
     struct thread_stack *stack; /* NULL until on_long_wait() allocates one; the engine frees it */
 };
-
-static inline bool wait_is_over(struct wait *wait)
-{
-    return wait->flag ? *wait->flag : wait->done(wait);
-}
 
 /* Makes progress until the wait is over: spins, then yields, then sleeps. Other threads get the
  * lock meanwhile. */
@@ -87,6 +85,7 @@ extern struct engine {
     int64_t operations;
     int64_t generalized_pending; /* of those, the ones that only the program can complete */
     uint64_t activity;           /* changes whenever progress does anything but diagnosis */
+    uint64_t interruptions;      /* by deaths and revocations */
     uint64_t fruitless_polls;    /* by the program */
     bool threads_multiple;       /* MPI_THREAD_MULTIPLE was granted */
     /* Optional. Called about four times a second while a thread is blocked; may send frames. */
@@ -95,6 +94,15 @@ extern struct engine {
     uint64_t frames_taken_by_helper;
     const void *last_to_take_in; /* a thread, by the address of its `current_call` */
 } engine;
+
+static inline bool wait_is_over(struct wait *wait)
+{
+    return (wait->flag ? *wait->flag : wait->done(wait)) ||
+           (wait->interruptible && unlikely(wait->interruptions != engine.interruptions));
+}
+
+/* Ends the interruptible waits, and has the others look again. */
+COLD void engine_interrupt(void);
 
 static inline void engine_operation_begin(void)
 {

@@ -39,9 +39,18 @@ void sleepers_wake(void)
         bell_ring(&attention.own->sleeper);
     LIST_EACH (link, &without_flags) {
         struct follower *follower = CONTAINER_OF(link, struct follower, link);
-        if (!follower->wait->only_looks || follower->wait->done(follower->wait))
+        if (!follower->wait->only_looks || wait_is_over(follower->wait))
             follower_wake(follower);
     }
+}
+
+void engine_interrupt(void)
+{
+    engine.interruptions++;
+    engine.activity++;
+    sleepers_wake();
+    LIST_EACH (link, &with_flags)
+        follower_wake(CONTAINER_OF(link, struct follower, link));
 }
 
 static bool follow(struct wait *wait, int64_t timeout)

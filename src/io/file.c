@@ -237,7 +237,7 @@ static struct file *file_new(struct comm *comm, const char *name, int mode, cons
     const struct datarep *native;
     datarep_find("native", &native);
     view_make(&file->view, 0, byte, byte, native, false);
-    file->comm = derive_private(comm);
+    derive_private(comm, &file->comm);
     return file;
 }
 

@@ -26,24 +26,23 @@ static bool send_was_discarded(const struct send *send)
            table_get(discards, message_key(send->peer, send->number));
 }
 
-int send_cancel(struct request *request)
+void send_withdraw(struct send *send)
 {
-    struct send *send = (struct send *)request;
-    recorded_operations_begin();
+    struct request *request = &send->request;
     if (send->matched || send->cancelling || request->cancelled || request->error)
-        return MPI_SUCCESS;
+        return;
     if (send->state == SEND_HELD) {
         held_cancel(send);
-        return MPI_SUCCESS;
+        return;
     }
     if (send_was_discarded(send)) {
         request->cancelled = true;
         send_settle(send);
-        return MPI_SUCCESS;
+        return;
     }
     struct endpoint *to = endpoint_of(send->peer);
     if (endpoint_ended(to))
-        return MPI_SUCCESS;
+        return;
     send->cancelling = true;
     if (request->done) {
         request_activate(request);
@@ -59,6 +58,12 @@ int send_cancel(struct request *request)
         .number = send->number,
         .name = send_name(send)};
     frame_send(to, &message, sizeof message, NULL, 0);
+}
+
+int send_cancel(struct request *request)
+{
+    recorded_operations_begin();
+    send_withdraw((struct send *)request);
     return MPI_SUCCESS;
 }
 

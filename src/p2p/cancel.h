@@ -3,10 +3,13 @@
  * discarded, because the communicator was freed there, counts as cancelled too. */
 #pragma once
 
-#include "p2p/request.h"
+#include "p2p/send.h"
 
 void cancel_start(void);
 int send_cancel(struct request *request);
 
 /* Whether the send waits for the answer to a cancellation. */
 bool send_is_cancelling(const struct request *request);
+
+/* The same for a send that has begun, from a task or a handler too. */
+void send_withdraw(struct send *send);

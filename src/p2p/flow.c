@@ -4,6 +4,7 @@
 #include "p2p/credit/held.h"
 #include "p2p/credit/lender.h"
 #include "p2p/match/ask.h"
+#include "p2p/trouble.h"
 
 #include <stdlib.h>
 
@@ -19,7 +20,7 @@ static void on_ended(struct endpoint *endpoint)
 {
     struct flow *flow = endpoint->flow;
     if (endpoint->state == ENDPOINT_FAILED)
-        receives_fail_from(endpoint->process);
+        contexts_note_death();
     if (!flow)
         return;
     holdings_drop(flow);

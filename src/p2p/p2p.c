@@ -9,6 +9,7 @@
 #include "p2p/credit/lender.h"
 #include "p2p/ending.h"
 #include "p2p/match/ask.h"
+#include "p2p/trouble.h"
 
 void p2p_start(void)
 {
@@ -23,4 +24,5 @@ void p2p_start(void)
     ask_start();
     cancel_start();
     ending_start();
+    trouble_start();
 }

@@ -38,8 +38,8 @@ struct route {
 void p2p_start(void);
 
 /* Blocking. `outcome` may be NULL; it gets source, tag and bytes. Truncation is returned. */
-void p2p_send(const struct route *to, const struct data *data);
-void p2p_ssend(const struct route *to, const struct data *data);
+int p2p_send(const struct route *to, const struct data *data);
+int p2p_ssend(const struct route *to, const struct data *data);
 int p2p_receive(const struct route *from, const struct data *data, struct request *outcome);
 
 /* Sends a small message without a request if it can go at once; false if nothing was done. */

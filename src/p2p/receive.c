@@ -7,7 +7,7 @@
 #include "p2p/credit/lender.h"
 #include "p2p/match/ask.h"
 #include "p2p/payload.h"
-#include "process/process.h"
+#include "p2p/trouble.h"
 
 #define RECEIVE_EVENT(kind, receive)                                                               \
     do {                                                                                           \
@@ -86,7 +86,7 @@ static void receive_fetch(struct receive *receive, struct endpoint *from,
                           const struct ticket *ticket, bool prompt)
 {
     if (unlikely(!from || endpoint_ended(from))) {
-        receive->request.error = MPI_ERR_PROC_ABORTED;
+        receive->request.error = error_of_lost_peer(receive->peer);
         receive_finish(receive);
         return;
     }
@@ -144,10 +144,12 @@ static void receive_end_unmatched(struct receive *receive, int error)
     request_complete(&receive->request);
 }
 
-static bool process_has_failed(int process)
+/* Why a receive that has found no message has to fail, or 0. */
+static int receive_refusal(const struct receive *receive, const struct context *context)
 {
-    const struct endpoint *endpoint = process == ANY ? NULL : endpoint_find(process);
-    return endpoint && endpoint->state == ENDPOINT_FAILED;
+    if (receive->peer == ANY && !receive->request.blocks)
+        return context->error;
+    return context_refusal(context, receive->peer);
 }
 
 ALWAYS_INLINE void receive_post(struct receive *receive, struct context *context)
@@ -171,9 +173,11 @@ OUT_OF_LINE static void receive_begin_slowly(struct receive *receive, struct con
         if (EVENT_WANTED(EVENT_MESSAGE_REMOVE_EARLY))
             arrival_raise(EVENT_MESSAGE_REMOVE_EARLY, arrival);
         receive_from_arrival(receive, arrival);
-    } else if (unlikely(endpoints.failed) && process_has_failed(receive->peer)) {
-        receive_end_unmatched(receive, MPI_ERR_PROC_ABORTED);
+    } else if (unlikely(context->troubled) && receive_refusal(receive, context)) {
+        receive_end_unmatched(receive, receive_refusal(receive, context));
     } else {
+        if (unlikely(context->troubled))
+            context_note_wait(context);
         receive_post(receive, context);
         RECEIVE_EVENT(EVENT_REQUEST_INSERT_POSTED, receive);
         if (unlikely(context->holders))
@@ -185,7 +189,7 @@ OUT_OF_LINE static void receive_begin_slowly(struct receive *receive, struct con
 ALWAYS_INLINE bool context_is_plain(const struct context *context)
 {
     return !queue_first(&context->early) && !context->holders && !requests_observed() &&
-           !endpoints.failed;
+           !context->troubled;
 }
 
 ALWAYS_INLINE void receive_begin(struct receive *receive, struct context *context)
@@ -196,33 +200,15 @@ ALWAYS_INLINE void receive_begin(struct receive *receive, struct context *contex
         receive_begin_slowly(receive, context);
 }
 
-struct failure {
-    int process;
-    struct list receives;
-};
-
-static void receives_withdraw(struct context *context, void *argument)
+void receives_fail_refused(struct context *context)
 {
-    struct failure *failure = argument;
     LIST_EACH_SAFE (link, &context->posted.entries) {
         struct receive *receive = receive_of((struct queue_entry *)link);
-        if (receive->peer == failure->process) {
+        int error = receive_refusal(receive, context);
+        if (error) {
             posted_remove(context, receive);
-            list_append(&failure->receives, link);
+            receive_end_unmatched(receive, error);
         }
-    }
-}
-
-void receives_fail_from(int process)
-{
-    struct failure failure = {.process = process};
-    context_each(receives_withdraw, &failure);
-    for (struct link *link; (link = list_pop(&failure.receives));) {
-        struct receive *receive = receive_of((struct queue_entry *)link);
-        struct context *context = context_find(receive->context);
-        receive_end_unmatched(receive, MPI_ERR_PROC_ABORTED);
-        if (context)
-            context_collect(context);
     }
 }
 
@@ -390,18 +376,25 @@ static int receive_error(struct request *request)
 {
     const struct receive *receive = (struct receive *)request;
     if (request->error != MPI_ERR_TRUNCATE)
-        return fail(request->error, "%s has ended, and its message will never come",
-                    process_name(receive->peer));
+        return trouble_explain(request->error, receive->peer);
     return fail(MPI_ERR_TRUNCATE,
                 "the message from rank %d (tag %d) has %lld bytes, but the buffer holds %lld",
                 request->source, request->tag, (long long)receive->sent_bytes,
                 (long long)receive->data.bytes);
 }
 
+static bool receive_is_suspended(struct request *request)
+{
+    const struct receive *receive = (struct receive *)request;
+    return !request->done && receive->state == RECEIVE_POSTED && receive->peer == ANY &&
+           context_find(receive->context)->unacknowledged;
+}
+
 const struct request_kind receive_kind = {.blocker = receive_blocker,
                                           .destroy = receive_destroy,
                                           .cancel = receive_cancel,
-                                          .explain = receive_error};
+                                          .explain = receive_error,
+                                          .is_suspended = receive_is_suspended};
 
 ALWAYS_INLINE void receive_open(struct receive *receive, uint64_t context, const struct route *from,
                                 const struct data *data, struct arrival **claimant)
@@ -442,6 +435,7 @@ struct request *receive_claim(const struct route *from, struct arrival **claiman
 {
     struct receive *receive = pool_take(&receive_pool, sizeof *receive);
     receive_open(receive, from->context->id, from, &(struct data){0}, claimant);
+    receive->request.blocks = true;
     receive_begin(receive, from->context);
     return &receive->request;
 }
@@ -461,6 +455,7 @@ OUT_OF_LINE static int receive_blocking(const struct route *from, const struct d
     struct receive receive;
     recorded_operations_begin();
     receive_open(&receive, from->context->id, from, data, NULL);
+    receive.request.blocks = true;
     receive_begin(&receive, from->context);
     request_wait(&receive.request);
     idleness_end();

@@ -31,8 +31,8 @@ void receive_start(void);
 /* A held send was offered, and is known to match a posted receive or to be discarded. */
 void receive_take_offer(struct context *context, struct endpoint *from, const struct rts *offer);
 
-/* Fails the posted receives that name a process which has died. */
-void receives_fail_from(int process);
+/* Fails the posted receives that context_refusal() speaks against. It never frees the context. */
+void receives_fail_refused(struct context *context);
 
 /* The whole payload is in place, or `request.error` is set. */
 void receive_finish(struct receive *receive);

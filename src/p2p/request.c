@@ -3,6 +3,7 @@
 #include "engine/sleep.h"
 #include "p2p/receive.h"
 #include "p2p/send.h"
+#include "p2p/trouble.h"
 
 uint64_t requests_completed;
 
@@ -10,6 +11,8 @@ void request_complete_slowly(struct request *request)
 {
     if (engine_lock_state.sleepers)
         sleeper_wake_for(&request->done);
+    if (error_is_fault(request->error))
+        engine_interrupt();
     struct join *join = request->join;
     request->join = NULL;
     if (join && --join->unfinished == 0)
@@ -68,5 +71,7 @@ void request_wait_among(struct request *request, bool last)
     struct request_wait waiting = {{.blocker = awaited_blocker}, request};
     waiting.wait.flag = &request->done;
     waiting.wait.more_awaited = !last;
+    waiting.wait.interruptible = true;
+    waiting.wait.interruptions = engine.interruptions;
     engine_wait(&waiting.wait);
 }

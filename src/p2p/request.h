@@ -23,6 +23,8 @@ struct request_kind {
     int (*finish)(struct request *request);
     /* Instead of finish(), if all it would do is record the words of an `error` that is set. */
     int (*explain)(struct request *request);
+    /* Whether it is a wildcard receive that a death holds up until the program acknowledges it. */
+    bool (*is_suspended)(struct request *request);
     /* MPI_Request_free of an active request is an error, as for collectives. */
     bool must_be_waited_for;
 };
@@ -42,6 +44,7 @@ struct request {
     bool cancelled;
     bool has_envelope; /* source and tag below are set; otherwise the status has wildcards */
     bool holds_comm;   /* `target` is a communicator, which the entry points have retained */
+    bool blocks;       /* a blocking call made it, so it fails where another is suspended */
     int error;
     int source, tag;
     int64_t bytes; /* for the status */
@@ -76,7 +79,8 @@ static inline void request_complete(struct request *request)
     request->done = true;
     requests_completed++;
     engine_operation_end();
-    if (unlikely(request->join || request->abandoned || engine_lock_state.sleepers))
+    if (unlikely(request->join || request->abandoned || request->error ||
+                 engine_lock_state.sleepers))
         request_complete_slowly(request);
 }
 
@@ -86,14 +90,20 @@ COLD void request_note_failed_poll(struct request *request);
 /* Has `join` count this active request, unless it is done already. */
 void request_join(struct request *request, struct join *join);
 
-/* Blocks until it is done. Unless it is the `last` that the call waits for, frames that arrive
- * behind the one that completes it are taken in as well. */
+/* Blocks until it is done, or until engine_interrupt(). Unless it is the `last` that the call waits
+ * for, frames that arrive behind the one that completes it are taken in as well. */
 void request_wait_among(struct request *request, bool last);
 
 static inline void request_wait(struct request *request)
 {
-    if (!request->done)
+    while (!request->done)
         request_wait_among(request, true);
+}
+
+static inline bool request_is_suspended(struct request *request)
+{
+    return unlikely(endpoints.failed) && request->kind->is_suspended &&
+           request->kind->is_suspended(request);
 }
 
 /* The error of a request that is done, with its words recorded. */

@@ -8,7 +8,7 @@
 #include "p2p/cancel.h"
 #include "p2p/credit/held.h"
 #include "p2p/ending.h"
-#include "process/process.h"
+#include "p2p/trouble.h"
 
 static struct pool send_pool;
 
@@ -61,8 +61,7 @@ SHORT_PATH void send_destroy(struct request *request)
 
 static int send_error(struct request *request)
 {
-    return fail(request->error, "%s has ended, and did not take this message",
-                process_name(((struct send *)request)->peer));
+    return trouble_explain(request->error, ((struct send *)request)->peer);
 }
 
 const struct request_kind send_kind = {
@@ -110,11 +109,26 @@ static void send_leave_context(struct send *send)
     }
 }
 
+/* Why a send that nothing will receive has failed, or 0 if no death or revocation is to blame. */
+COLD static int send_fault(const struct send *send)
+{
+    const struct context *context = context_find(send->context);
+    if (!context || !context->troubled)
+        return MPI_SUCCESS;
+    if (context->error)
+        return context->error;
+    return send->context % CONTEXT_USES == CONTEXT_COLLECTIVE ? MPIX_ERR_PROC_FAILED : MPI_SUCCESS;
+}
+
 void send_moved(struct send *send)
 {
     send->state = SEND_MOVED;
     if (send->cancelling)
         return;
+    if (unlikely(send->request.cancelled || send->discarded) && send_fault(send)) {
+        send->request.cancelled = false;
+        send->request.error = send_fault(send);
+    }
     if (send->name)
         handle_free(send->name);
     send->name = 0;
@@ -129,7 +143,8 @@ void send_settle(struct send *send)
     if (!send->discarded || send->state != SEND_AWAITING_ANSWER)
         return;
     send_let_go(send);
-    if (send->request.abandoned || send->request.cancelled || send_may_be_eager(send))
+    if (send->request.abandoned || send->request.cancelled || send_may_be_eager(send) ||
+        send_fault(send))
         send_moved(send);
     else
         send_leave_context(send);
@@ -150,7 +165,7 @@ void send_strand(struct send *send)
     send->request.cancelled |= send->cancelling && !send->matched && (!moved || send->discarded);
     send->cancelling = false;
     if (!moved && !send->request.cancelled && (failed || send->matched))
-        send->request.error = MPI_ERR_PROC_ABORTED;
+        send->request.error = error_of_lost_peer(send->peer);
     if (moved || send->request.error) {
         send_moved(send);
         return;
@@ -177,7 +192,7 @@ ALWAYS_INLINE bool eager_try(struct endpoint *to, const struct route *route,
     struct flow *flow = to->flow;
     int64_t bytes = data->bytes, cost = message_cost(bytes);
     if (unlikely(bytes > single_frame_limit(to) || bytes > settings.eager_limit ||
-                 !settings.eager_limit || !flow || flow->credit < cost ||
+                 !settings.eager_limit || route->context->error || !flow || flow->credit < cost ||
                  !list_empty(&flow->holdings) || !list_empty(&to->outbox) || requests_observed() ||
                  (engine.tasks_posted && settings.progress == PROGRESS_WAIT)) ||
         unlikely(!eager_write(to, route->context->id, route->source, route->tag, data)))
@@ -227,8 +242,23 @@ static void send_prepare(struct send *send, const struct route *route, const str
     SEND_EVENT(EVENT_REQUEST_ACTIVATE, send);
 }
 
+/* Returns whether the send has failed. */
+COLD static bool send_meets_trouble(struct send *send, struct context *context)
+{
+    context_note_wait(context);
+    if (!context->error)
+        return false;
+    context_tell_given_up(context, send->peer);
+    send->request.error = context->error;
+    send_moved(send);
+    return true;
+}
+
 static void send_begin(struct send *send)
 {
+    struct context *context = context_find(send->context);
+    if (unlikely(context->troubled) && send_meets_trouble(send, context))
+        return;
     struct endpoint *to = send->to = endpoint_of(send->peer);
     if (unlikely(endpoint_ended(to))) {
         send_strand(send);
@@ -321,8 +351,8 @@ struct request *p2p_issend(const struct route *to, const struct data *data)
     return isend_slowly(to, data, true);
 }
 
-OUT_OF_LINE static void send_blocking(const struct route *to, const struct data *data,
-                                      bool synchronous)
+OUT_OF_LINE static int send_blocking(const struct route *to, const struct data *data,
+                                     bool synchronous)
 {
     struct send send;
     recorded_operations_begin();
@@ -332,15 +362,15 @@ OUT_OF_LINE static void send_blocking(const struct route *to, const struct data 
     request_wait(&send.request);
     datatype_release(data->type);
     EVENT(EVENT_REQUEST_NOTIFY, .request = &send.request);
+    return request_error(&send.request);
 }
 
-SHORT_PATH void p2p_send(const struct route *to, const struct data *data)
+SHORT_PATH int p2p_send(const struct route *to, const struct data *data)
 {
-    if (unlikely(!p2p_try_send(to, data)))
-        send_blocking(to, data, false);
+    return likely(p2p_try_send(to, data)) ? MPI_SUCCESS : send_blocking(to, data, false);
 }
 
-void p2p_ssend(const struct route *to, const struct data *data)
+int p2p_ssend(const struct route *to, const struct data *data)
 {
-    send_blocking(to, data, true);
+    return send_blocking(to, data, true);
 }

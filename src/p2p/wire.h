@@ -41,7 +41,11 @@ enum {
      * context, and it comes only once that has ended; otherwise it is a count of messages. */
     FRAME_FLUSH,
     FRAME_FLUSHED,
+    /* struct envelope: a death has broken this context at the sender, so it sends no more there. */
+    FRAME_GIVEN_UP,
 };
+
+_Static_assert((int)FRAME_GIVEN_UP < (int)FRAMES_COLLECTIVE, "the range is full");
 
 enum { SOURCE_BITS = 24 };
 

@@ -75,7 +75,8 @@ static struct comm *sharers_of(const struct window_host *host, struct comm *comm
     for (int i = 0; i < host->count; i++)
         rank_map_append(&processes, group_process(comm->group, host->ranks[i]));
     struct group *group = group_of_members(processes, comm->group->session);
-    struct comm *sharers = derive_from_group(comm, group, 0);
+    struct comm *sharers;
+    derive_from_group(comm, group, 0, &sharers);
     group_release(group);
     return sharers;
 }

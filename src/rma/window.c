@@ -76,8 +76,10 @@ static struct window *window_new(const struct window_plan *plan, struct comm *co
 {
     struct window *window = memory_allocate(sizeof *window);
     bool one_host = host->count == comm->size;
+    struct comm *own;
+    derive_private(comm, &own);
     *window =
-        (struct window){.comm = derive_private(comm),
+        (struct window){.comm = own,
                         .flavor = plan->flavor,
                         .one_host = one_host,
                         .all_mapped = one_host && flavor_allocates(plan->flavor) && !settings.check,

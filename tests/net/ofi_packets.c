@@ -221,14 +221,21 @@ static void mock_open(struct endpoint *peer)
         (struct ofi_channel){.peer = peer, .id = process_id_of(peer->process), .life = ++lives};
 }
 
+static void mock_close(struct endpoint *peer)
+{
+    free(peer->channel);
+}
+
 int main(void)
 {
     static struct fi_ops_msg operations = {.recv = mock_recv, .send = mock_send};
     fabric.endpoint = &(struct fid_ep){.msg = &operations};
     fabric.info = &(struct fi_info){.rx_attr = &(struct fi_rx_attr){.size = 4},
                                     .domain_attr = &(struct fi_domain_attr){0}};
-    mock_use(&(struct transport){
-        .frame_limit = OFI_FRAME_LIMIT, .open = mock_open, .reserve = packet_reserve});
+    mock_use(&(struct transport){.frame_limit = OFI_FRAME_LIMIT,
+                                 .open = mock_open,
+                                 .close = mock_close,
+                                 .reserve = packet_reserve});
     packets_start();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(frames_keep_their_order_and_their_window),

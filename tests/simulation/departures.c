@@ -82,6 +82,7 @@ static void run(void)
     for (int rank = 0; rank < RANKS; rank++) {
         world_enter(rank);
         contexts_of[rank] = context_open(0);
+        contexts_of[rank]->troubled = state == ENDPOINT_FAILED; /* as its communicator would say */
     }
     for (int i = 0; i < 2 * PAIRS; i++) {
         int other = world_random(i + 1);

@@ -65,7 +65,8 @@ int api_cart_create(struct comm *comm_old, int ndims, const int dims[], const in
     *comm_cart = MPI_COMM_NULL;
     int64_t size;
     TRY(shape_argument(comm_old, ndims, dims, periods, &size));
-    struct comm *comm = derive_prefix(comm_old, (int)size);
+    struct comm *comm;
+    TRY(derive_prefix(comm_old, (int)size, &comm));
     if (comm)
         topology_attach(comm, topology_of_grid(ndims, dims, periods, comm->rank));
     return child_return(comm, comm_old, comm_cart);
@@ -97,10 +98,12 @@ int api_cart_sub(struct comm *comm, const int remain_dims[], MPI_Comm *newcomm)
             color = color * grid->extents[i] + coordinates[i];
         }
     }
-    struct comm *child = derive_split(comm, color, 0);
-    topology_attach(child, topology_of_grid(kept, extents, periodic, child->rank));
+    struct comm *child;
+    int error = derive_split(comm, color, 0, &child);
+    if (error == MPI_SUCCESS)
+        topology_attach(child, topology_of_grid(kept, extents, periodic, child->rank));
     free(coordinates);
-    return child_return(child, comm, newcomm);
+    return error != MPI_SUCCESS ? error : child_return(child, comm, newcomm);
 }
 
 int api_cartdim_get(struct comm *comm, int *ndims)

@@ -5,6 +5,7 @@
 #include "api/ending.h"
 #include "api_calls.h"
 #include "coll/coll.h"
+#include "comm/fault/agreement.h"
 #include "derive/derive.h"
 
 int api_comm_rank(struct comm *comm, int *rank)
@@ -88,6 +89,10 @@ int api_comm_get_info(struct comm *comm, MPI_Info *info_used)
 
 static void wait_for_all_ranks(struct comm *comm)
 {
+    if (settings.fault_tolerance || comm->revoked) {
+        comm_agree_blocking(comm);
+        return;
+    }
     coll_barrier(comm->inter ? comm->local : comm);
     char ours = 0, theirs;
     if (comm->inter)

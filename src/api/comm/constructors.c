@@ -35,8 +35,11 @@ int api_comm_dup_with_info(struct comm *comm, MPI_Info info, MPI_Comm *newcomm)
     struct request *request;
     TRY(duplicate_begin(comm, info, newcomm, &request));
     request_wait(request);
+    int error = request_error(request);
     p2p_free(request);
-    return MPI_SUCCESS;
+    if (error != MPI_SUCCESS)
+        api_comm_free(newcomm);
+    return error;
 }
 
 int api_comm_dup(struct comm *comm, MPI_Comm *newcomm)
@@ -59,13 +62,19 @@ int api_comm_idup(struct comm *comm, MPI_Comm *newcomm, MPI_Request *request)
     return api_comm_idup_with_info(comm, MPI_INFO_NULL, newcomm, request);
 }
 
+static int split_return(struct comm *parent, int64_t color, int key, MPI_Comm *newcomm)
+{
+    struct comm *child;
+    TRY(derive_split(parent, color, key, &child));
+    return child_return(child, parent, newcomm);
+}
+
 int api_comm_split(struct comm *comm, int color, int key, MPI_Comm *newcomm)
 {
     *newcomm = MPI_COMM_NULL;
     if (color < 0 && color != MPI_UNDEFINED)
         return fail(MPI_ERR_ARG, "color is %d, but must be MPI_UNDEFINED or not negative", color);
-    return child_return(derive_split(comm, color == MPI_UNDEFINED ? -1 : color, key), comm,
-                        newcomm);
+    return split_return(comm, color == MPI_UNDEFINED ? -1 : color, key, newcomm);
 }
 
 #define RESOURCE_KEY "mpi_hw_resource_type"
@@ -106,17 +115,40 @@ static int64_t resource_color(const struct comm *comm, const struct info *info)
     return hardware_color(info);
 }
 
-static struct comm *split_unguided(struct comm *parent, int key, struct info *info)
+static int split_unguided(struct comm *parent, int key, struct info *info, struct comm **child)
 {
     const char *level;
-    struct comm *comm = derive_next_hardware_level(parent, key, &level);
-    if (!comm)
-        return NULL;
-    comm_update_hints(comm, NULL);
-    info_set(comm->hints, RESOURCE_KEY, level);
+    TRY(derive_next_hardware_level(parent, key, &level, child));
+    if (!*child)
+        return MPI_SUCCESS;
+    comm_update_hints(*child, NULL);
+    info_set((*child)->hints, RESOURCE_KEY, level);
     if (info)
         info_set(info, RESOURCE_KEY, level);
-    return comm;
+    return MPI_SUCCESS;
+}
+
+static int split_type_color(const struct comm *comm, int split_type, const struct info *given,
+                            int64_t *color)
+{
+    if (split_type == MPI_UNDEFINED)
+        *color = -1;
+    else if (split_type == MPI_COMM_TYPE_SHARED)
+        *color = hardware_host();
+    else if (split_type == MPI_COMM_TYPE_HW_GUIDED)
+        *color = hardware_color(given);
+    else if (split_type == MPI_COMM_TYPE_RESOURCE_GUIDED)
+        *color = resource_color(comm, given);
+#ifdef ABI_OPENMPI
+    else if (split_type == OMPI_COMM_TYPE_CU || split_type == OMPI_COMM_TYPE_CLUSTER)
+        *color = 0;
+    else if (abi_split_resource(split_type))
+        *color = named_hardware_color(abi_split_resource(split_type));
+#endif
+    else
+        return fail(MPI_ERR_ARG, "split_type is %d, but must be MPI_UNDEFINED or an MPI_COMM_TYPE_",
+                    split_type);
+    return MPI_SUCCESS;
 }
 
 int api_comm_split_type(struct comm *comm, int split_type, int key, MPI_Info info,
@@ -126,25 +158,13 @@ int api_comm_split_type(struct comm *comm, int split_type, int key, MPI_Info inf
     struct info *given;
     TRY(info_argument(info, &given));
     struct comm *child;
-    if (split_type == MPI_UNDEFINED)
-        child = derive_split(comm, -1, key);
-    else if (split_type == MPI_COMM_TYPE_SHARED)
-        child = derive_split(comm, hardware_host(), key);
-    else if (split_type == MPI_COMM_TYPE_HW_GUIDED)
-        child = derive_split(comm, hardware_color(given), key);
-    else if (split_type == MPI_COMM_TYPE_RESOURCE_GUIDED)
-        child = derive_split(comm, resource_color(comm, given), key);
-    else if (split_type == MPI_COMM_TYPE_HW_UNGUIDED)
-        child = split_unguided(comm, key, given);
-#ifdef ABI_OPENMPI
-    else if (split_type == OMPI_COMM_TYPE_CU || split_type == OMPI_COMM_TYPE_CLUSTER)
-        child = derive_split(comm, 0, key);
-    else if (abi_split_resource(split_type))
-        child = derive_split(comm, named_hardware_color(abi_split_resource(split_type)), key);
-#endif
-    else
-        return fail(MPI_ERR_ARG, "split_type is %d, but must be MPI_UNDEFINED or an MPI_COMM_TYPE_",
-                    split_type);
+    if (split_type == MPI_COMM_TYPE_HW_UNGUIDED) {
+        TRY(split_unguided(comm, key, given, &child));
+    } else {
+        int64_t color = -1;
+        TRY(split_type_color(comm, split_type, given, &color));
+        TRY(derive_split(comm, color, key, &child));
+    }
     if (child && given)
         comm_update_hints(child, given);
     return child_return(child, comm, newcomm);
@@ -167,7 +187,7 @@ int api_comm_create(struct comm *comm, struct group *group, MPI_Comm *newcomm)
     int color = -1;
     if (group->rank >= 0)
         color = comm->inter ? 0 : group_rank_of(comm->group, group_process(group, 0));
-    return child_return(derive_split(comm, color, group->rank), comm, newcomm);
+    return split_return(comm, color, group->rank, newcomm);
 }
 
 int api_comm_create_group(struct comm *comm, struct group *group, int tag, MPI_Comm *newcomm)
@@ -176,8 +196,10 @@ int api_comm_create_group(struct comm *comm, struct group *group, int tag, MPI_C
     TRY(intracomm_argument(comm));
     TRY(tag_argument(tag, "tag"));
     TRY(subgroup_argument(group, comm));
-    return child_return(group->rank < 0 ? NULL : derive_from_group(comm, group, tag), comm,
-                        newcomm);
+    struct comm *child = NULL;
+    if (group->rank >= 0)
+        TRY(derive_from_group(comm, group, tag, &child));
+    return child_return(child, comm, newcomm);
 }
 
 /* What the two calls that start from groups alone are given. */
@@ -222,8 +244,11 @@ int api_comm_create_from_group(struct group *group, const char *stringtag, MPI_I
 {
     struct origin origin;
     TRY(origin_blame(&origin, origin_arguments(stringtag, info, errhandler, newcomm, &origin)));
-    if (group->rank >= 0)
-        *newcomm = origin_publish(&origin, derive_from_group(comm_job, group, origin.tag));
+    if (group->rank < 0)
+        return MPI_SUCCESS;
+    struct comm *comm;
+    TRY(origin_blame(&origin, derive_from_group(comm_job, group, origin.tag, &comm)));
+    *newcomm = origin_publish(&origin, comm);
     return MPI_SUCCESS;
 }
 
@@ -253,7 +278,8 @@ int api_intercomm_create_from_groups(struct group *local_group, int local_leader
     struct bridge bridge = {comm_job, 0, origin.tag};
     if (local_group->rank == local_leader)
         bridge.remote_leader = group_process(remote_group, remote_leader);
-    struct comm *local = derive_from_group(comm_job, local_group, origin.tag), *inter;
+    struct comm *local, *inter;
+    TRY(origin_blame(&origin, derive_from_group(comm_job, local_group, origin.tag, &local)));
     int error = derive_intercomm(local, local_leader, &bridge, &inter);
     comm_release(local);
     if (error == MPI_SUCCESS)
@@ -289,5 +315,7 @@ int api_intercomm_merge(struct comm *intercomm, int high, MPI_Comm *newintracomm
 {
     *newintracomm = MPI_COMM_NULL;
     TRY(intercomm_argument(intercomm));
-    return child_return(derive_merge(intercomm, high), intercomm, newintracomm);
+    struct comm *child;
+    TRY(derive_merge(intercomm, high, &child));
+    return child_return(child, intercomm, newintracomm);
 }

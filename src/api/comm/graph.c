@@ -35,7 +35,8 @@ int api_graph_create(struct comm *comm_old, int nnodes, const int indx[], const 
     (void)reorder;
     *comm_graph = MPI_COMM_NULL;
     TRY(nodes_argument(comm_old, nnodes, indx, edges));
-    struct comm *comm = derive_prefix(comm_old, nnodes);
+    struct comm *comm;
+    TRY(derive_prefix(comm_old, nnodes, &comm));
     if (comm)
         topology_attach(comm, topology_of_graph(nnodes, indx, edges, comm->rank));
     return child_return(comm, comm_old, comm_graph);
@@ -99,12 +100,12 @@ static int hints_argument(const struct comm *parent, MPI_Info info, struct info 
     return info_argument(info, given);
 }
 
-static struct comm *duplicate_with_hints(struct comm *parent, const struct info *given)
+static int duplicate_with_hints(struct comm *parent, const struct info *given, struct comm **comm)
 {
-    struct comm *comm = derive_private(parent);
+    TRY(derive_private(parent, comm));
     if (given)
-        comm_update_hints(comm, given);
-    return comm;
+        comm_update_hints(*comm, given);
+    return MPI_SUCCESS;
 }
 
 int api_dist_graph_create_adjacent(struct comm *comm_old, int indegree, const int sources[],
@@ -126,6 +127,8 @@ int api_dist_graph_create_adjacent(struct comm *comm_old, int indegree, const in
     if (indegree && outdegree && !weighted && sourceweights != destweights)
         return fail(MPI_ERR_ARG, "MPI_UNWEIGHTED must be given for both directions or neither");
 
+    struct comm *comm;
+    TRY(duplicate_with_hints(comm_old, given, &comm));
     struct topology *graph = topology_of_degrees(indegree, outdegree, weighted);
     for (int i = 0; i < indegree; i++) {
         graph->neighbours.sources[i] = sources[i];
@@ -137,7 +140,6 @@ int api_dist_graph_create_adjacent(struct comm *comm_old, int indegree, const in
         if (weighted)
             graph->destination_weights[i] = destweights[i];
     }
-    struct comm *comm = duplicate_with_hints(comm_old, given);
     topology_attach(comm, graph);
     return child_return(comm, comm_old, comm_dist_graph);
 }
@@ -159,6 +161,8 @@ int api_dist_graph_create(struct comm *comm_old, int n, const int sources[], con
     TRY(ranks_argument(destinations, count, comm_old->size, "destinations"));
     TRY(weights_argument(weights, count, "weights"));
 
+    struct comm *comm;
+    TRY(duplicate_with_hints(comm_old, given, &comm));
     bool weighted = weights != MPI_UNWEIGHTED;
     struct edge *edges = memory_zeroed(count, sizeof *edges);
     int64_t next = 0;
@@ -166,10 +170,12 @@ int api_dist_graph_create(struct comm *comm_old, int n, const int sources[], con
         for (int64_t end = next + degrees[i]; next < end; next++)
             edges[next] =
                 (struct edge){sources[i], destinations[next], weighted ? weights[next] : 0};
-    struct comm *comm = duplicate_with_hints(comm_old, given);
-    topology_attach(comm, derive_distributed_graph(comm, edges, count, weighted));
+    int error = derive_distributed_graph(comm, edges, count, weighted);
     free(edges);
-    return child_return(comm, comm_old, comm_dist_graph);
+    if (error == MPI_SUCCESS)
+        return child_return(comm, comm_old, comm_dist_graph);
+    comm_release(comm);
+    return error;
 }
 
 int api_dist_graph_neighbors_count(struct comm *comm, int *indegree, int *outdegree, int *weighted)

@@ -1,6 +1,7 @@
 /* The wait and test family, and MPI_Request_get_status*, which look without consuming. */
 #include "api/p2p/request.h"
 #include "api_calls.h"
+#include "p2p/trouble.h"
 
 enum manner { WAIT, TEST, LOOK };
 
@@ -29,10 +30,26 @@ static void status_empty(MPI_Status *status)
         status->MPI_ERROR = MPI_SUCCESS;
 }
 
-/* Tells the program the outcome of a request that is done. */
+/* Whether there is something to tell the program. */
+ALWAYS_INLINE bool has_news(struct request *request)
+{
+    return request->done || request_is_suspended(request);
+}
+
+/* The request stays active. */
+COLD static int report_unfinished(struct request *request, MPI_Status *status)
+{
+    status_from_request(status, &(struct request){0});
+    if (!request_is_suspended(request))
+        return MPI_ERR_PENDING;
+    return call_blame(request->target, trouble_explain(MPIX_ERR_PROC_FAILED_PENDING, ANY));
+}
+
 ALWAYS_INLINE int report(MPI_Request *handle, struct request *request, MPI_Status *status,
                          enum manner manner)
 {
+    if (unlikely(!request->done))
+        return report_unfinished(request, status);
     int error = request_error(request);
     status_from_request(status, request);
     if (unlikely(error != MPI_SUCCESS))
@@ -52,9 +69,9 @@ ALWAYS_INLINE int complete_one(MPI_Request *handle, int *flag, MPI_Status *statu
     TRY(active_argument(*handle, &request));
     recorded_operations_begin();
     if (request && !request->done) {
-        if (manner == WAIT)
-            request_wait(request);
-        else
+        while (manner == WAIT && !has_news(request))
+            request_wait_among(request, true);
+        if (manner != WAIT)
             engine_poll_until(&request->done);
     }
     *flag = !request || request->done;
@@ -62,7 +79,7 @@ ALWAYS_INLINE int complete_one(MPI_Request *handle, int *flag, MPI_Status *statu
         request_note_failed_poll(request);
     if (!request)
         status_empty(status);
-    return request && *flag ? report(handle, request, status, manner) : MPI_SUCCESS;
+    return request && has_news(request) ? report(handle, request, status, manner) : MPI_SUCCESS;
 }
 
 int api_wait(MPI_Request *request, MPI_Status *status)
@@ -101,9 +118,8 @@ static int survey_take(struct request_survey *survey)
         if (!request)
             continue;
         active++;
-        if (!request->done)
-            unfinished++;
-        else if (first_done < 0)
+        unfinished += !request->done;
+        if (first_done < 0 && has_news(request))
             first_done = i;
     }
     survey->completed = requests_completed;
@@ -142,23 +158,53 @@ COLD static int error_in_status(MPI_Status *statuses, int position, int index, i
 {
     for (int i = so_far ? position : 0; statuses != MPI_STATUSES_IGNORE && i <= position; i++)
         statuses[i].MPI_ERROR = i == position ? error : MPI_SUCCESS;
-    if (error == MPI_SUCCESS)
+    if (error == MPI_SUCCESS || error == MPI_ERR_PENDING)
         return MPI_ERR_IN_STATUS;
     const char *words = error_words(error);
     return fail(MPI_ERR_IN_STATUS, "request %d failed: %s", index,
                 words ? words : "see its status");
 }
 
+COLD static bool any_has_fault(int count, const MPI_Request *handles)
+{
+    for (int i = 0; i < count; i++) {
+        struct request *request = active_of(handles[i]);
+        if (request &&
+            (request->done ? error_is_fault(request->error) : request_is_suspended(request)))
+            return true;
+    }
+    return false;
+}
+
+/* Whether it will be done without any rank's program doing more. */
+COLD static bool ends_by_itself(struct request *request)
+{
+    struct blocker blocker = {.cause = CAUSE_PROGRAM, .peer = -1, .tag = -1};
+    request->kind->blocker(request, &blocker);
+    const struct context *context = context_find(blocker.context);
+    return blocker.cause == CAUSE_IN_FLIGHT ||
+           (blocker.cause != CAUSE_PROGRAM && context && context->error);
+}
+
+/* Once one request has met a death, the program must hear of it. The others may wait for ranks that
+ * in turn wait for this one to recover, so they are left pending. */
 ALWAYS_INLINE int report_all(int count, MPI_Request *handles, MPI_Status *statuses,
                              enum manner manner)
 {
     int result = MPI_SUCCESS, last = count - 1;
+    uint64_t interruptions = 0;
+    bool fault = false;
     for (int i = 0; i < count; i++) {
         struct request *request;
         int error = active_argument(handles[i], &request);
         if (unlikely(error != MPI_SUCCESS))
             return error;
-        if (request && !request->done) {
+        while (request && !request->done) {
+            if (unlikely(engine.interruptions != interruptions) && !fault)
+                fault = any_has_fault(count - i, handles + i);
+            interruptions = engine.interruptions;
+            if (unlikely(fault) && (manner != WAIT || !ends_by_itself(request)))
+                break;
             for (struct request *later;
                  last > i && (!(later = active_of(handles[last])) || later->done);)
                 last--;
@@ -168,8 +214,10 @@ ALWAYS_INLINE int report_all(int count, MPI_Request *handles, MPI_Status *status
             error = report(&handles[i], request, status_at(statuses, i), manner);
         else
             status_empty(status_at(statuses, i));
-        if (unlikely(error != MPI_SUCCESS || result != MPI_SUCCESS))
+        if (unlikely(error != MPI_SUCCESS || result != MPI_SUCCESS)) {
             result = error_in_status(statuses, i, i, error, result);
+            fault |= error_is_fault(error);
+        }
     }
     return result;
 }
@@ -216,7 +264,9 @@ static int test_all(int count, MPI_Request *handles, int *flag, MPI_Status *stat
     *flag = !survey.unfinished;
     if (unlikely(observing) && !*flag)
         survey_note_failed_poll(&survey);
-    return *flag ? report_all(count, handles, statuses, manner) : MPI_SUCCESS;
+    if (*flag || (unlikely(engine.interruptions) && any_has_fault(count, handles)))
+        return report_all(count, handles, statuses, manner);
+    return MPI_SUCCESS;
 }
 
 int api_testall(int count, MPI_Request array_of_requests[], int *flag,
@@ -237,8 +287,8 @@ static bool any_done(struct wait *wait)
     if (survey->completed == requests_completed)
         return false;
     for (int i = 0; i < survey->count; i++) {
-        const struct request *request = active_of(survey->handles[i]);
-        if (request && request->done)
+        struct request *request = active_of(survey->handles[i]);
+        if (request && has_news(request))
             return true;
     }
     survey->completed = requests_completed;
@@ -304,7 +354,7 @@ static int complete_some(int count, MPI_Request *handles, int *outcount, int *in
     for (int i = survey.first_done; i >= 0 && i < count; i++) {
         struct request *request;
         TRY(active_argument(handles[i], &request));
-        if (!request || !request->done)
+        if (!request || !has_news(request))
             continue;
         int error = report(&handles[i], request, status_at(statuses, found), manner);
         if (error != MPI_SUCCESS || result != MPI_SUCCESS)

@@ -34,6 +34,8 @@ static void parts_done(struct task *task)
     request->tag = first->tag;
     request->bytes = first->bytes;
     request->cancelled = first->cancelled;
+    const struct request *second = composite->parts[1];
+    request->error = first->error || !second ? first->error : second->error;
     request_complete(request);
 }
 
@@ -89,7 +91,14 @@ static int composite_cancel(struct request *request)
 
 static int composite_finish(struct request *request)
 {
-    return request_error(((struct composite *)request)->parts[0]);
+    struct request **parts = ((struct composite *)request)->parts;
+    TRY(request_error(parts[0]));
+    return parts[1] ? request_error(parts[1]) : MPI_SUCCESS;
+}
+
+static bool composite_is_suspended(struct request *request)
+{
+    return request_is_suspended(((struct composite *)request)->parts[0]);
 }
 
 static struct composite *composite_new(void)
@@ -98,7 +107,8 @@ static struct composite *composite_new(void)
                                              .destroy = composite_destroy,
                                              .start = composite_start,
                                              .cancel = composite_cancel,
-                                             .finish = composite_finish};
+                                             .finish = composite_finish,
+                                             .is_suspended = composite_is_suspended};
     struct composite *composite = memory_zeroed(1, sizeof *composite);
     request_init(&composite->request, &kind);
     composite->join.task.run = parts_done;

@@ -26,14 +26,15 @@ static int probe(int source, int tag, struct comm *comm, int *flag, MPI_Status *
     struct sighting seen = {.source = MPI_PROC_NULL, .tag = MPI_ANY_TAG};
     TRY(pattern_arguments(source, tag, comm, &pattern));
     comm_retain(comm); /* another thread may free it meanwhile */
-    if (flag)
-        *flag = pattern.nobody || p2p_iprobe(&pattern.route, &seen);
-    else if (!pattern.nobody)
-        p2p_probe(&pattern.route, &seen);
+    int error = MPI_SUCCESS;
+    if (flag && !(*flag = pattern.nobody || p2p_iprobe(&pattern.route, &seen)))
+        error = probe_error(&pattern.route);
+    else if (!flag && !pattern.nobody)
+        error = p2p_probe(&pattern.route, &seen);
     comm_release(comm);
-    if (!flag || *flag)
+    if (flag ? *flag : error == MPI_SUCCESS)
         status_of_message(status, seen.source, seen.tag, seen.bytes);
-    return MPI_SUCCESS;
+    return error;
 }
 
 int api_probe(int source, int tag, struct comm *comm, MPI_Status *status)
@@ -60,14 +61,16 @@ static int matched_probe(int source, int tag, struct comm *comm, int *flag, MPI_
     }
     struct claim *claim = memory_allocate(sizeof *claim);
     comm_retain(claim->comm = comm);
-    if (!flag) {
-        p2p_mprobe(&pattern.route, &claim->arrival);
-    } else if (!p2p_improbe(&pattern.route, &claim->arrival)) {
+    int error = MPI_SUCCESS;
+    if (!flag)
+        error = p2p_mprobe(&pattern.route, &claim->arrival);
+    else if (!(*flag = p2p_improbe(&pattern.route, &claim->arrival)))
+        error = probe_error(&pattern.route);
+    if (flag ? !*flag : error != MPI_SUCCESS) {
         comm_release(comm);
         free(claim);
-        *flag = false;
         *message = MPI_MESSAGE_NULL;
-        return MPI_SUCCESS;
+        return error;
     }
     *message = HANDLE_AS(MPI_Message, handle_new(HANDLE_MESSAGE, claim));
     const struct arrival *arrival = claim->arrival;

@@ -2,6 +2,7 @@
 #include "api/buffered.h"
 #include "api/p2p/message.h"
 #include "api_calls.h"
+#include "p2p/trouble.h"
 
 #include <stdlib.h>
 
@@ -36,6 +37,9 @@ ALWAYS_INLINE int start(enum operation operation, const struct message_arguments
         *request = p2p_issend(&message->route, &message->data);
     else if (operation == RECEIVE)
         *request = p2p_ireceive(&message->route, &message->data);
+    else if (unlikely(message->route.context->troubled) &&
+             context_refusal(message->route.context, message->route.peer))
+        *request = p2p_isend(&message->route, &message->data); /* which fails at once */
     else
         return buffered_send(comm, &message->route, &message->data, request);
     return MPI_SUCCESS;
@@ -54,14 +58,16 @@ ALWAYS_INLINE int send_now(enum operation mode, const void *buf, MPI_Count count
     TRY(send_arguments(buf, count, datatype, dest, tag, comm, &message));
     if (unlikely(message.nobody))
         return MPI_SUCCESS;
-    if (mode == SEND_STANDARD) {
-        p2p_send(&message.route, &message.data);
-    } else if (mode == SEND_SYNCHRONOUS) {
-        p2p_ssend(&message.route, &message.data);
-    } else {
-        TRY(buffered_send(comm, &message.route, &message.data, NULL));
-        recorded_operations_begin();
+    if (mode == SEND_STANDARD)
+        return p2p_send(&message.route, &message.data);
+    if (mode == SEND_SYNCHRONOUS)
+        return p2p_ssend(&message.route, &message.data);
+    if (unlikely(message.route.context->troubled)) {
+        int error = context_refusal(message.route.context, message.route.peer);
+        TRY(error ? trouble_explain(error, message.route.peer) : MPI_SUCCESS);
     }
+    TRY(buffered_send(comm, &message.route, &message.data, NULL));
+    recorded_operations_begin();
     return MPI_SUCCESS;
 }
 
@@ -164,6 +170,8 @@ static int exchange(const struct message_arguments *out, const struct message_ar
     struct request *send = p2p_isend(&out->route, &out->data);
     int error = receive_now(in, status);
     request_wait(send);
+    if (unlikely(send->error) && error == MPI_SUCCESS)
+        error = request_error(send);
     EVENT(EVENT_REQUEST_NOTIFY, .request = send);
     p2p_free(send);
     return error;

@@ -1,7 +1,9 @@
 #include "coll/node/arena.h"
 
+#include "coll/node/stage.h"
 #include "endpoint/outbox.h"
 #include "endpoint/stamp.h"
+#include "p2p/trouble.h"
 
 struct arena_effort arena_effort;
 
@@ -134,6 +136,46 @@ void arena_blocker(const struct arena *arena, struct blocker *blocker)
                                 .context = arena->team->comm->id + CONTEXT_COLLECTIVE};
 }
 
+void arena_give_up(struct arena *arena)
+{
+    arena->given_up = true;
+    arena->next_round = 0;
+    /* Sequentially consistent: pairs with arena_is_stuck(), and follows all our posts. */
+    arena->own->given_up = true;
+    arena_wake_waiters(arena);
+    stages_rouse(arena);
+}
+
+static struct context *context_of(const struct arena *arena)
+{
+    return arena->team->comm->contexts[CONTEXT_COLLECTIVE];
+}
+
+/* Word that a seat has given up counts only once the death behind it is known here too. */
+static bool arena_is_stuck(const struct arena *arena)
+{
+    struct context *context = context_of(arena);
+    if (likely(!context->troubled))
+        return false;
+    int seat = arena->awaited.seat;
+    context_note_wait(context);
+    return (context->error || process_has_died(process_in_seat(arena, seat)) ||
+            arena->seats[seat].given_up) &&
+           !has_changed(arena);
+}
+
+int arena_refusal(struct arena *arena)
+{
+    if (likely(!arena->given_up && !arena_is_stuck(arena)))
+        return MPI_SUCCESS;
+    struct context *context = context_of(arena);
+    if (!arena->given_up) {
+        context_break(context, MPIX_ERR_PROC_FAILED);
+        arena_give_up(arena);
+    }
+    return trouble_explain(context->error, process_in_seat(arena, arena->awaited.seat));
+}
+
 struct arena_wait {
     struct wait wait;
     struct arena *arena;
@@ -142,7 +184,7 @@ struct arena_wait {
 static bool wait_done(struct wait *wait)
 {
     struct arena *arena = CONTAINER_OF(wait, struct arena_wait, wait)->arena;
-    return has_changed(arena) || !arena_watch(arena);
+    return has_changed(arena) || !arena_watch(arena) || arena_is_stuck(arena);
 }
 
 static void wait_blocker(struct wait *wait, struct blocker *blocker)
@@ -150,13 +192,13 @@ static void wait_blocker(struct wait *wait, struct blocker *blocker)
     arena_blocker(CONTAINER_OF(wait, struct arena_wait, wait)->arena, blocker);
 }
 
-void arena_wait(struct arena *arena)
+int arena_wait(struct arena *arena)
 {
     enum { LOOKS = 96 }; /* a microsecond or two, before we poll for frames as well */
     for (int looks = job.oversubscribed || observing ? 0 : LOOKS; looks > 0; looks--) {
         processor_pause();
         if (has_changed(arena))
-            return;
+            return MPI_SUCCESS;
     }
     struct arena_wait waiting = {
         {.done = wait_done, .blocker = wait_blocker, .unannounced = true, .only_looks = true},
@@ -164,4 +206,5 @@ void arena_wait(struct arena *arena)
     engine_wait(&waiting.wait);
     if (unlikely(stamping)) /* the stamp was sent before the write that ended the wait */
         engine_take_in();
+    return arena_refusal(arena);
 }

@@ -50,6 +50,7 @@ struct swap_buffer {
 
 struct arena_seat {
     _Alignas(2 * CACHE_LINE) _Atomic uint64_t released;
+    _Alignas(2 * CACHE_LINE) _Atomic bool given_up; /* after a death; it writes nothing more */
     /* A bit for each seat that asks to be told when this one next posts or releases. */
     _Alignas(2 * CACHE_LINE) _Atomic uint64_t waiters[ARENA_SEATS_MOST / 64];
     _Alignas(2 * CACHE_LINE) struct copy_costs reading[POST_CLASSES]; /* of others' posts */
@@ -73,10 +74,11 @@ struct arena {
     const _Atomic uint64_t *has_waiters;
     bool for_tasks;                         /* waiters are tasks, which are woken by a frame */
     struct swap_buffer *swap_out, *swap_in; /* of the next step that swaps */
-    uint64_t next_round;                    /* the first of the next collective */
-    uint64_t reclaimed;                     /* our posts up to this round have all been read */
-    uint64_t latest;                        /* our latest post */
-    int64_t head;                           /* where that ends in the ring */
+    uint64_t next_round; /* the first of the next collective; 0 if there is to be none */
+    bool given_up;
+    uint64_t reclaimed; /* our posts up to this round have all been read */
+    uint64_t latest;    /* our latest post */
+    int64_t head;       /* where that ends in the ring */
     struct {
         const _Atomic uint64_t *word;
         uint64_t value;
@@ -269,8 +271,15 @@ ALWAYS_INLINE void swap_turn(struct arena *arena)
 
 /* Waiting, after a function above has said that it cannot go on. */
 
-/* Returns when the awaited word has changed. */
-void arena_wait(struct arena *arena);
+/* Returns when the awaited word has changed, or else with arena_refusal(). */
+int arena_wait(struct arena *arena);
+
+/* An error if a death or a revocation means that the word will not change. We have then given up.
+ */
+int arena_refusal(struct arena *arena);
+
+/* Leaves the arena for good, in the middle of any stage, and tells those that wait for us. */
+COLD void arena_give_up(struct arena *arena);
 
 /* Asks to be woken when it changes. Returns false if it already has. */
 bool arena_watch(struct arena *arena);

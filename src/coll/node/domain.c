@@ -2,6 +2,7 @@
 
 #include "base/cpus.h"
 #include "boot/boot.h"
+#include "engine/death.h"
 #include "engine/engine.h"
 
 #include <glob.h>
@@ -75,7 +76,8 @@ struct domain_wait {
 static bool is_published(struct wait *wait)
 {
     struct domain_wait *waiting = CONTAINER_OF(wait, struct domain_wait, wait);
-    return boot_lookup(waiting->process, KEY, &waiting->domain, sizeof waiting->domain) > 0;
+    return boot_lookup(waiting->process, KEY, &waiting->domain, sizeof waiting->domain) > 0 ||
+           process_has_died(waiting->process);
 }
 
 static void publisher(struct wait *wait, struct blocker *blocker)

@@ -1,6 +1,7 @@
 #include "coll/node/node.h"
 
 #include "coll/node/stage.h"
+#include "p2p/trouble.h"
 #include "transport/host_memory.h"
 
 #include <stdlib.h>
@@ -9,7 +10,7 @@ enum { ARENAS = 2 }; /* for blocking and for non-blocking collectives */
 
 /* Seat 0 allocates this, and the others map it. */
 struct arena_block {
-    _Atomic int departed; /* how many of the others will not touch it again */
+    _Atomic bool departed[ARENA_SEATS_MOST]; /* that seat will not touch it again */
     struct arena_seat seats[];
 };
 
@@ -18,6 +19,7 @@ struct arena_memory {
     struct arena_block *block;
     int seat_count;
     bool owned;
+    int *processes;    /* by seat, at the owner */
     struct node *node; /* NULL once the communicator is gone */
 };
 
@@ -37,7 +39,18 @@ static void memory_close(struct arena_memory *memory)
         host_memory_unmap(memory->block, block_bytes(memory->seat_count));
     list_remove(&memories, &memory->link);
     memory_count--;
+    free(memory->processes);
     free(memory);
+}
+
+static bool others_have_left(const struct arena_memory *memory)
+{
+    /* Acquire: pairs with the release in memory_leave(). */
+    for (int seat = 1; seat < memory->seat_count; seat++)
+        if (!atomic_load_explicit(&memory->block->departed[seat], memory_order_acquire) &&
+            !process_has_died(memory->processes[seat]))
+            return false;
+    return true;
 }
 
 /* Freeing a communicator does not synchronize, so the owner keeps a block until the others have
@@ -46,9 +59,7 @@ static void memories_collect(void)
 {
     LIST_EACH_SAFE (link, &memories) {
         struct arena_memory *memory = CONTAINER_OF(link, struct arena_memory, link);
-        /* Acquire: pairs with the release in node_free(). */
-        if (!memory->node && atomic_load_explicit(&memory->block->departed, memory_order_acquire) ==
-                                 memory->seat_count - 1)
+        if (!memory->node && others_have_left(memory))
             memory_close(memory);
     }
 }
@@ -70,9 +81,26 @@ static struct arena_memory *memory_open(struct node *node, uint64_t *place)
     struct arena_memory *memory = memory_allocate(sizeof *memory);
     *memory = (struct arena_memory){
         .block = block, .seat_count = team->size, .owned = team->rank == 0, .node = node};
+    if (memory->owned) {
+        memory->processes = memory_zeroed((size_t)team->size, sizeof(int));
+        for (int seat = 0; seat < team->size; seat++)
+            memory->processes[seat] = group_process(team->comm->group, team_member(team, seat));
+    }
     list_append(&memories, &memory->link);
     memory_count++;
     return memory;
+}
+
+static void memory_leave(struct arena_memory *memory, int seat)
+{
+    if (memory && memory->owned) {
+        memory->node = NULL;
+        memories_collect();
+    } else if (memory) {
+        /* Release: pairs with the acquire in others_have_left(). */
+        atomic_store_explicit(&memory->block->departed[seat], true, memory_order_release);
+        memory_close(memory);
+    }
 }
 
 /* Ranks may have started different numbers of non-blocking collectives by now. Those go on as
@@ -82,7 +110,7 @@ void node_open_arenas(struct node *node, int tag)
     struct team team = *node->team;
     const uint64_t *counts = team.comm->collective_counts;
     struct schedule schedule;
-    schedule_init(&schedule, NULL, 0);
+    schedule_init(&schedule, team.comm, NULL, 0);
     schedule.op = op_predefined(MPI_MAX);
     schedule.type = datatype_predefined(MPI_UINT64_T);
     team.tag = tag;
@@ -97,11 +125,16 @@ void node_open_arenas(struct node *node, int tag)
     uint64_t votes[] = {!memory, counts[FORM_NONBLOCKING]};
     plan_allreduce(&schedule, &team,
                    (struct operands){(char *)votes, (char *)votes, COUNT_OF(votes)});
-    if (schedule.error != MPI_SUCCESS)
+    if (schedule.error != MPI_SUCCESS && !error_is_fault(schedule.error))
         fatal("%s: the ranks of this host are not all in the same collective; --check tells which "
               "calls differ",
               current_call.name);
     scratch_release(&schedule.scratch);
+    if (schedule.error != MPI_SUCCESS) { /* others may have succeeded, and so use the memory */
+        memory_leave(memory, team.rank);
+        node->next_attempt = UINT64_MAX;
+        return;
+    }
     if (votes[0]) {
         if (memory)
             memory_close(memory);
@@ -162,15 +195,7 @@ void node_free(struct node *node)
 {
     if (!node)
         return;
-    struct arena_memory *memory = node->memory;
-    if (memory && memory->owned) {
-        memory->node = NULL;
-        memories_collect();
-    } else if (memory) {
-        /* Release: pairs with the acquire in memories_collect(). */
-        atomic_fetch_add_explicit(&memory->block->departed, 1, memory_order_release);
-        memory_close(memory);
-    }
+    memory_leave(node->memory, node->team->rank);
     for (int form = 0; form < ARENAS; form++)
         free(node->arenas[form]);
     hierarchy_free(node->hierarchy);
@@ -178,9 +203,8 @@ void node_free(struct node *node)
     free(node);
 }
 
-static void on_arena_changed(struct endpoint *from, const void *frame, size_t bytes)
+static void arenas_rouse(void)
 {
-    (void)from, (void)frame, (void)bytes;
     LIST_EACH (link, &memories) {
         const struct node *node = CONTAINER_OF(link, struct arena_memory, link)->node;
         if (node && node->arenas[FORM_NONBLOCKING])
@@ -188,8 +212,22 @@ static void on_arena_changed(struct endpoint *from, const void *frame, size_t by
     }
 }
 
+static void on_arena_changed(struct endpoint *from, const void *frame, size_t bytes)
+{
+    (void)from, (void)frame, (void)bytes;
+    arenas_rouse();
+}
+
+static void on_trouble(const struct context *context)
+{
+    if (context->id % CONTEXT_USES == CONTEXT_COLLECTIVE)
+        arenas_rouse();
+}
+
 void node_start(void)
 {
+    static struct context_watcher watcher = {.changed = on_trouble};
+    context_watch(&watcher);
     frame_register(FRAME_ARENA_CHANGED, 1, on_arena_changed);
     if (host_memory_wanted() && domains_matter(job.local_size, job.oversubscribed))
         domain_publish();

@@ -6,7 +6,9 @@ void stage_state(struct schedule *schedule, struct node_stage *stage, size_t byt
                  stage_advancer *advance, struct datatype *one, struct datatype *other)
 {
     if (!schedule->recording) {
-        if (unlikely(stage_run(stage, advance) != MPI_SUCCESS))
+        if (unlikely(stage->arena->given_up))
+            schedule_fail(schedule, arena_refusal(stage->arena));
+        else if (unlikely(stage_run(stage, advance) != MPI_SUCCESS))
             schedule_fail(schedule, stage->error);
         return;
     }
@@ -34,12 +36,19 @@ bool stage_resume(struct recorded_stage *recorded)
     struct arena *arena = stage->arena;
     if (arena->stages.first != &recorded->link)
         return false;
-    enum stage_progress progress = recorded->advance(stage);
-    if (unlikely(stage->error))
-        schedule_fail(&recorded->recording->schedule, stage->error);
+    enum stage_progress progress = arena->given_up ? STAGE_BLOCKED : recorded->advance(stage);
+    bool waits = progress == STAGE_BLOCKED && (arena->given_up || arena_watch(arena));
+    int refusal = waits ? arena_refusal(arena) : MPI_SUCCESS;
+    if (unlikely(refusal)) {
+        task_cancel(&recorded->recording->join.task); /* giving up has roused it */
+        stage->error = refusal;
+        progress = STAGE_FINISHED;
+    }
     if (progress == STAGE_FINISHED)
         list_remove(&arena->stages, &recorded->link);
-    if (progress != STAGE_BLOCKED || !arena_watch(arena))
+    if (unlikely(stage->error))
+        schedule_fail(&recorded->recording->schedule, stage->error);
+    if (progress != STAGE_BLOCKED || !waits)
         stages_rouse(arena);
     return progress == STAGE_FINISHED;
 }

@@ -41,8 +41,13 @@ ALWAYS_INLINE struct node_stage stage_at(struct arena *arena, uint64_t round)
 ALWAYS_INLINE bool stage_take_step(struct node_stage *stage, stage_advancer *advance)
 {
     enum stage_progress progress;
-    while ((progress = advance(stage)) == STAGE_BLOCKED)
-        arena_wait(stage->arena);
+    while ((progress = advance(stage)) == STAGE_BLOCKED) {
+        int error = arena_wait(stage->arena);
+        if (unlikely(error != MPI_SUCCESS)) {
+            stage->error = error;
+            return true;
+        }
+    }
     return progress == STAGE_FINISHED;
 }
 

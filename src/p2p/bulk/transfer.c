@@ -4,6 +4,7 @@
 #include "p2p/bulk/choice.h"
 #include "p2p/bulk/direct.h"
 #include "p2p/payload.h"
+#include "p2p/trouble.h"
 
 static struct pool transfer_pool;
 
@@ -41,7 +42,7 @@ void transfer_end(struct transfer *transfer)
 void transfer_fail(struct transfer *transfer)
 {
     if (transfer->receive)
-        transfer->receive->request.error = MPI_ERR_PROC_ABORTED;
+        transfer->receive->request.error = error_of_lost_peer(transfer->receive->peer);
     if (transfer->arrival) /* its receive will try to fetch the payload, and fail in turn */
         transfer->arrival->ticket.flags &= ~(TICKET_PAID | TICKET_FOLLOWS);
     transfer_end(transfer);

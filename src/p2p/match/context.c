@@ -102,6 +102,8 @@ void context_collect(struct context *context)
     if (context->extras) {
         table_clear(&context->extras->discards);
         table_clear(&context->extras->numbered);
+        table_clear(&context->extras->given_up);
+        table_clear(&context->extras->told_given_up);
         free(context->extras);
     }
     free(context);

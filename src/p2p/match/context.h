@@ -19,6 +19,8 @@ struct context {
     struct queue early;      /* of struct arrival */
     struct holders *holders; /* NULL unless a sender holds sends; see ask.h */
     bool owned, sealed;
+    bool troubled, unacknowledged; /* see p2p/trouble.h, for these three */
+    int error;
     int opened;           /* times opened, less times closed */
     struct list sends;    /* that are neither done nor discarded */
     int64_t transfers;    /* of payloads into its receives */
@@ -35,6 +37,8 @@ struct context_extras {
     uint32_t barrier;        /* round.c */
     uint16_t barriers_started, looks_after_barrier;
     int64_t hiding_since;
+    struct table given_up, told_given_up; /* trouble.c: by process */
+    bool in_grace;
 };
 
 extern struct context_table {

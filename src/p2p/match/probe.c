@@ -3,6 +3,7 @@
 #include "p2p/match/ask.h"
 #include "p2p/match/round.h"
 #include "p2p/receive.h"
+#include "p2p/trouble.h"
 
 #include <stdlib.h>
 
@@ -121,7 +122,7 @@ bool probe_look(const struct route *from, struct sighting *sighting)
 {
     const struct arrival *arrival = early_look(from);
     if (!arrival)
-        return from->context->holders && held_look(from, sighting);
+        return from->context->holders && !from->context->error && held_look(from, sighting);
     *sighting =
         sighting_of(arrival->from, arrival->entry.source, arrival->entry.tag, &arrival->ticket);
     return true;
@@ -159,11 +160,24 @@ bool p2p_iprobe(const struct route *from, struct sighting *sighting)
     return false;
 }
 
+static bool probe_is_refused(const struct route *from)
+{
+    return unlikely(from->context->troubled) && context_refusal(from->context, from->peer);
+}
+
+int probe_error(const struct route *from)
+{
+    if (likely(!probe_is_refused(from)) || early_look(from))
+        return MPI_SUCCESS;
+    return trouble_explain(context_refusal(from->context, from->peer), from->peer);
+}
+
 struct probe_wait {
     struct wait wait;
     const struct route *from;
     struct sighting *sighting;
     struct request *claim;
+    bool found;
     uint64_t withdrawals;
     uint64_t none_below; /* no early arrival of a lower order matches */
 };
@@ -172,12 +186,11 @@ static bool probe_done(struct wait *wait)
 {
     struct probe_wait *probing = (struct probe_wait *)wait;
     const struct context *context = probing->from->context;
-    if (probing->none_below == context->early.next_order && !context->holders)
+    if (probing->none_below == context->early.next_order && !context->holders && !context->troubled)
         return false;
-    if (probe_look(probing->from, probing->sighting))
-        return true;
-    probing->none_below = context->early.next_order;
-    return false;
+    probing->found = probe_look(probing->from, probing->sighting);
+    probing->none_below = probing->found ? 0 : context->early.next_order;
+    return probing->found || probe_is_refused(probing->from);
 }
 
 static void probe_blocker(struct wait *wait, struct blocker *blocker)
@@ -185,21 +198,24 @@ static void probe_blocker(struct wait *wait, struct blocker *blocker)
     *blocker = blocker_of_probe(((struct probe_wait *)wait)->from);
 }
 
-void p2p_probe(const struct route *from, struct sighting *sighting)
+int p2p_probe(const struct route *from, struct sighting *sighting)
 {
     struct probe_wait probing = {{.done = probe_done, .blocker = probe_blocker, .only_looks = true},
                                  from,
                                  .sighting = sighting};
     recorded_operations_begin();
     engine_wait(&probing.wait);
+    return probing.found ? MPI_SUCCESS : probe_error(from);
 }
 
-void p2p_mprobe(const struct route *from, struct arrival **claimant)
+int p2p_mprobe(const struct route *from, struct arrival **claimant)
 {
     recorded_operations_begin();
     struct request *claim = receive_claim(from, claimant);
     request_wait(claim);
+    int error = request_error(claim);
     p2p_free(claim);
+    return error;
 }
 
 static bool claim_settled(struct wait *wait)
@@ -220,7 +236,7 @@ bool p2p_improbe(const struct route *from, struct arrival **claimant)
                                  .withdrawals = from->context->withdrawals};
     probing.claim = receive_claim(&exact, claimant);
     engine_wait(&probing.wait);
-    bool claimed = probing.claim->done;
+    bool claimed = probing.claim->done && !probing.claim->error;
     probing.claim->kind->cancel(probing.claim);
     p2p_free(probing.claim);
     return claimed;

@@ -27,11 +27,14 @@ struct probes {
 bool probe_look(const struct route *from, struct sighting *sighting);
 
 bool p2p_iprobe(const struct route *from, struct sighting *sighting);
-void p2p_probe(const struct route *from, struct sighting *sighting);
+int p2p_probe(const struct route *from, struct sighting *sighting);
+
+/* The error, if any, of a non-blocking probe that has found nothing. */
+int probe_error(const struct route *from);
 
 /* Matched probes. They set `*claimant`, which must stay in place until receive_claimed(). */
 bool p2p_improbe(const struct route *from, struct arrival **claimant);
-void p2p_mprobe(const struct route *from, struct arrival **claimant);
+int p2p_mprobe(const struct route *from, struct arrival **claimant);
 
 /* An offer matches no receive. `first` says that it is the earliest of all that its sender holds.
  */

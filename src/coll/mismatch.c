@@ -25,7 +25,7 @@ struct verdict {
     char words[WORDS_BYTES];
 };
 
-struct agreement {
+struct comparison {
     int rank, size;
     bool inter;
     struct call_claim *told, *heard;
@@ -80,17 +80,17 @@ static struct amount amount_with(const struct collective *call, int peer, bool s
     return amount_of(blocks_at(blocks, peer));
 }
 
-static bool roots_agree(const struct agreement *agreement, int peer)
+static bool roots_agree(const struct comparison *comparison, int peer)
 {
-    const struct call_claim *ours = &agreement->told[peer];
-    int theirs = agreement->heard[peer].root;
+    const struct call_claim *ours = &comparison->told[peer];
+    int theirs = comparison->heard[peer].root;
     bool rooted = ours->kind == COLLECTIVE_REDUCE ||
                   (ours->kind >= COLLECTIVE_BCAST && ours->kind <= COLLECTIVE_SCATTERV);
-    if (!agreement->inter || !rooted)
+    if (!comparison->inter || !rooted)
         return ours->root == theirs;
     if (ours->root >= 0)
         return theirs == (ours->root == peer ? ROOT_HERE : ROOT_BESIDE);
-    return theirs >= 0 && (theirs == agreement->rank) == (ours->root == ROOT_HERE);
+    return theirs >= 0 && (theirs == comparison->rank) == (ours->root == ROOT_HERE);
 }
 
 static const char *root_describe(int root, char number[static NAME_BYTES])
@@ -107,20 +107,20 @@ static const char *operation_describe(int code)
 }
 
 /* Records the words under MPI_ERR_OTHER. */
-static enum fault compare_with(const struct agreement *agreement, int peer)
+static enum fault compare_with(const struct comparison *comparison, int peer)
 {
 #define FAULT(fault, ...) (error_record(MPI_ERR_OTHER, __VA_ARGS__), fault)
-    const struct call_claim *ours = &agreement->told[peer];
-    const struct call_claim *theirs = &agreement->heard[peer];
+    const struct call_claim *ours = &comparison->told[peer];
+    const struct call_claim *theirs = &comparison->heard[peer];
     struct amount sent = theirs->amount;
-    struct amount expected = agreement->expected[peer];
-    int rank = agreement->rank;
-    const char *side = agreement->inter ? " of the other group" : "";
+    struct amount expected = comparison->expected[peer];
+    int rank = comparison->rank;
+    const char *side = comparison->inter ? " of the other group" : "";
     char numbers[2][NAME_BYTES];
     if (ours->kind != theirs->kind || ours->form != theirs->form)
         return FAULT(FAULT_CALL, "rank %d called %s, but rank %d%s called %.*s", rank, ours->name,
                      peer, side, NAME_BYTES, theirs->name);
-    if (!roots_agree(agreement, peer))
+    if (!roots_agree(comparison, peer))
         return FAULT(FAULT_ROOT, "rank %d gave root %s, but rank %d%s gave root %s", rank,
                      root_describe(ours->root, numbers[0]), peer, side,
                      root_describe(theirs->root, numbers[1]));
@@ -150,11 +150,11 @@ static bool fault_outranks(enum fault fault, enum fault other)
 static bool compare_claims(struct schedule *schedule, void *argument)
 {
     (void)schedule;
-    struct agreement *agreement = argument;
-    struct verdict *verdict = &agreement->verdict;
+    struct comparison *comparison = argument;
+    struct verdict *verdict = &comparison->verdict;
     *verdict = (struct verdict){0};
-    for (int peer = 0; peer < agreement->size; peer++) {
-        enum fault fault = compare_with(agreement, peer);
+    for (int peer = 0; peer < comparison->size; peer++) {
+        enum fault fault = compare_with(comparison, peer);
         if (fault_outranks(fault, verdict->fault)) {
             verdict->fault = fault;
             (void)snprintf(verdict->words, WORDS_BYTES, "%s", error_words(MPI_ERR_OTHER));
@@ -166,18 +166,18 @@ static bool compare_claims(struct schedule *schedule, void *argument)
 static bool merge_verdicts(struct schedule *schedule, void *argument)
 {
     (void)schedule;
-    struct agreement *agreement = argument;
-    if (!agreement->inter)
-        agreement->verdict.fault = FAULT_NONE; /* ours is among the others, in its turn */
-    for (int peer = 0; peer < agreement->size; peer++)
-        if (fault_outranks(agreement->verdicts[peer].fault, agreement->verdict.fault))
-            agreement->verdict = agreement->verdicts[peer];
+    struct comparison *comparison = argument;
+    if (!comparison->inter)
+        comparison->verdict.fault = FAULT_NONE; /* ours is among the others, in its turn */
+    for (int peer = 0; peer < comparison->size; peer++)
+        if (fault_outranks(comparison->verdicts[peer].fault, comparison->verdict.fault))
+            comparison->verdict = comparison->verdicts[peer];
     return true;
 }
 
 static bool enforce_verdict(struct schedule *schedule, void *argument)
 {
-    const struct verdict *verdict = &((struct agreement *)argument)->verdict;
+    const struct verdict *verdict = &((struct comparison *)argument)->verdict;
     if (verdict->fault == FAULT_NONE)
         return true;
     const int classes[] = {[FAULT_CALL] = MPI_ERR_NOT_SAME,
@@ -195,12 +195,12 @@ static struct blocks records(void *base, size_t bytes, bool each)
     return blocks_of_bytes(base, (int64_t)bytes, each ? (int64_t)bytes : 0);
 }
 
-void plan_agreement(struct schedule *schedule, const struct team *team,
-                    const struct collective *call, enum form form)
+void plan_mismatch_check(struct schedule *schedule, const struct team *team,
+                         const struct collective *call, enum form form)
 {
     int64_t size = team->size;
-    struct agreement *agreement = schedule_scratch(schedule, sizeof *agreement);
-    *agreement = (struct agreement){
+    struct comparison *comparison = schedule_scratch(schedule, sizeof *comparison);
+    *comparison = (struct comparison){
         .rank = team->rank,
         .size = team->size,
         .inter = call->comm->inter,
@@ -216,20 +216,20 @@ void plan_agreement(struct schedule *schedule, const struct team *team,
     (void)snprintf(claim.name, NAME_BYTES, "%s", current_call.name ? current_call.name : "MPI");
     for (int peer = 0; peer < team->size; peer++) {
         claim.amount = amount_with(call, peer, true);
-        agreement->told[peer] = claim;
-        agreement->expected[peer] = amount_with(call, peer, false);
+        comparison->told[peer] = claim;
+        comparison->expected[peer] = amount_with(call, peer, false);
     }
-    struct blocks told = records(agreement->told, sizeof claim, true);
-    struct blocks heard = records(agreement->heard, sizeof claim, true);
+    struct blocks told = records(comparison->told, sizeof claim, true);
+    struct blocks heard = records(comparison->heard, sizeof claim, true);
     plan_exchange(schedule, team, &told, &heard);
-    schedule_call(schedule, compare_claims, agreement);
+    schedule_call(schedule, compare_claims, comparison);
 
     /* Across an intercommunicator a verdict reaches its own group by way of the other. */
-    struct blocks verdict = records(&agreement->verdict, sizeof(struct verdict), false);
-    struct blocks verdicts = records(agreement->verdicts, sizeof(struct verdict), true);
+    struct blocks verdict = records(&comparison->verdict, sizeof(struct verdict), false);
+    struct blocks verdicts = records(comparison->verdicts, sizeof(struct verdict), true);
     for (int trips = call->comm->inter ? 2 : 1; trips > 0; trips--) {
         plan_exchange(schedule, team, &verdict, &verdicts);
-        schedule_call(schedule, merge_verdicts, agreement);
+        schedule_call(schedule, merge_verdicts, comparison);
     }
-    schedule_call(schedule, enforce_verdict, agreement);
+    schedule_call(schedule, enforce_verdict, comparison);
 }

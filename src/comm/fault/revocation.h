@@ -1,0 +1,21 @@
+/* Revoking a communicator in all its members, whoever dies meanwhile.
+ *
+ * Each member that learns of it tells the members 2, 4, 8 and so on places after it, which is
+ * quick, and the very next one, which is sure: if that one dies, or does not have the communicator,
+ * it tells the one after. It goes on doing so after the communicator is freed, for the latest
+ * REVOCATIONS_KEPT. model/revocation.pml checks this. */
+#pragma once
+
+#include "comm/comm.h"
+
+enum { REVOCATIONS_KEPT = 1024 };
+
+void revocation_start(void);
+
+void comm_revoke(struct comm *comm);
+
+/* Makes it unusable in this process alone. */
+void comm_revoke_here(struct comm *comm);
+
+/* For comm_open(): others may have revoked it already. */
+void comm_learn_revocation(struct comm *comm);
