@@ -1,6 +1,7 @@
 #include "partitioned/partitioned.h"
 
 #include "base/error.h"
+#include "comm/fault/trouble.h"
 
 #include <stdlib.h>
 
@@ -23,6 +24,8 @@ struct partitioned {
     struct request *introducing; /* NULL once it is done */
     struct join introduced;
     bool freed; /* by the program, before that */
+    int fault;  /* the error class, if the introduction has failed */
+    struct link link;
 
     struct route route; /* its context is NULL until the receiver has been introduced */
     struct partition *pieces;
@@ -30,9 +33,41 @@ struct partitioned {
     char *staged; /* the receiver's packed bytes, if pieces begin inside its elements */
 };
 
+static struct list pairs; /* with fault tolerance, every request */
+
 static bool has_peer(const struct partitioned *self)
 {
     return self->plan.rank != MPI_PROC_NULL;
+}
+
+static bool has_messages(const struct partitioned *self)
+{
+    return has_peer(self) && !self->fault;
+}
+
+static void revocation_follow(const struct partitioned *self)
+{
+    if (self->comm->revoked && self->route.context)
+        context_break(self->route.context, MPIX_ERR_REVOKED);
+}
+
+static void on_trouble(struct comm *comm)
+{
+    LIST_EACH (link, &pairs) {
+        const struct partitioned *self = CONTAINER_OF(link, struct partitioned, link);
+        if (self->comm == comm)
+            revocation_follow(self);
+    }
+}
+
+static void trouble_listen(struct partitioned *self)
+{
+    static struct trouble_watcher watcher;
+    if (!watcher.troubled) {
+        watcher.troubled = on_trouble;
+        trouble_watch(&watcher);
+    }
+    list_append(&pairs, &self->link);
 }
 
 static struct data whole_buffer(const struct partitioned *self)
@@ -72,9 +107,10 @@ static void piece_unpack(struct partitioned *self, int64_t piece)
 static void round_end(struct task *task)
 {
     struct partitioned *self = CONTAINER_OF(task, struct partitioned, round.task);
-    for (int64_t piece = 0; has_peer(self) && piece < self->introduction.pieces; piece++) {
+    self->request.error = self->fault;
+    for (int64_t piece = 0; has_messages(self) && piece < self->introduction.pieces; piece++) {
         struct request *message = self->pieces[piece].message;
-        if (!self->plan.sending) {
+        if (!self->plan.sending && !error_is_fault(message->error)) {
             piece_unpack(self, piece);
             self->request.bytes += message->bytes;
         }
@@ -101,6 +137,8 @@ static void piece_start(struct partitioned *self, int piece)
 {
     struct data data = piece_data(self, piece);
     self->route.tag = piece;
+    if (unlikely(process_has_died(self->route.peer)) && !self->route.context->troubled)
+        context_trouble(self->route.context, false);
     struct request *message = (self->plan.sending ? p2p_isend : p2p_ireceive)(&self->route, &data);
     self->pieces[piece] = (struct partition){message, .ready = true};
     request_join(message, &self->round);
@@ -108,14 +146,14 @@ static void piece_start(struct partitioned *self, int piece)
 
 static void receives_post(struct partitioned *self)
 {
-    for (int piece = 0; has_peer(self) && piece < self->introduction.pieces; piece++)
+    for (int piece = 0; has_messages(self) && piece < self->introduction.pieces; piece++)
         piece_start(self, piece);
     round_advance(self);
 }
 
 static void piece_send(struct partitioned *self, int piece)
 {
-    if (has_peer(self))
+    if (has_messages(self))
         piece_start(self, piece);
     round_advance(self);
 }
@@ -150,6 +188,8 @@ static void destroy(struct request *request)
         self->freed = true;
         return;
     }
+    if (settings.fault_tolerance)
+        list_remove(&pairs, &self->link);
     if (self->route.context)
         context_close(self->route.context);
     datatype_release(self->plan.type);
@@ -176,10 +216,13 @@ static void receiver_prepare(struct partitioned *self)
 static void introduction_end(struct task *task)
 {
     struct partitioned *self = CONTAINER_OF(task, struct partitioned, introduced.task);
+    if (error_is_fault(self->introducing->error))
+        self->fault = self->introducing->error;
     p2p_free(self->introducing);
     self->introducing = NULL;
-    if (!self->plan.sending)
+    if (!self->plan.sending && !self->fault)
         receiver_prepare(self);
+    revocation_follow(self);
     if (self->freed)
         destroy(&self->request);
     else if (self->request.active)
@@ -222,6 +265,8 @@ static int finish(struct request *request)
     const struct partitioned *self = CONTAINER_OF(request, struct partitioned, request);
     if (request->error == MPI_SUCCESS)
         return MPI_SUCCESS;
+    if (request->error != MPI_ERR_TRUNCATE)
+        return trouble_explain(request->error, self->route.peer);
     return fail(request->error,
                 "the partitioned message from rank %d (tag %d) has %lld bytes, and does not fit "
                 "the buffer, which holds %lld",
@@ -248,6 +293,8 @@ struct request *partitioned_new(const struct partitioned_plan *plan, struct comm
     self->request.target = &comm->target;
     comm_retain(comm);
     datatype_retain(plan->type);
+    if (settings.fault_tolerance)
+        trouble_listen(self);
     if (plan->sending) {
         self->introduction = (struct introduction){
             comm_id_new() + CONTEXT_PARTITIONED, plan->partitions, plan->count * plan->type->size};
@@ -303,9 +350,25 @@ static bool has_arrived(struct partitioned *self, int partition)
     for (int64_t piece = partition * bytes / each; piece < end; piece++) {
         if (!self->pieces[piece].message->done)
             return false;
-        piece_unpack(self, piece);
+        if (!error_is_fault(self->pieces[piece].message->error))
+            piece_unpack(self, piece);
     }
     return true;
+}
+
+/* A piece that has failed is done too, so one such spoils the answer for every partition. */
+static int arrival_fault(const struct partitioned *self)
+{
+    if (self->request.done)
+        return error_is_fault(self->request.error) ? self->request.error : MPI_SUCCESS;
+    if (likely(!endpoints.failed && !self->comm->revoked))
+        return MPI_SUCCESS;
+    for (int64_t piece = 0; piece < self->introduction.pieces; piece++) {
+        const struct request *message = self->pieces[piece].message;
+        if (message->done && error_is_fault(message->error))
+            return message->error;
+    }
+    return MPI_SUCCESS;
 }
 
 int partitioned_arrived(struct partitioned *receive, int partition, int *arrived)
@@ -314,6 +377,9 @@ int partitioned_arrived(struct partitioned *receive, int partition, int *arrived
     if (!has_arrived(receive, partition))
         engine_poll();
     *arrived = has_arrived(receive, partition);
+    int fault = *arrived && receive->request.active ? arrival_fault(receive) : MPI_SUCCESS;
+    if (unlikely(fault))
+        return trouble_explain(fault, receive->route.peer);
     if (unlikely(observing) && !*arrived)
         request_note_failed_poll(&receive->request);
     return MPI_SUCCESS;

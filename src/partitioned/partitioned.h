@@ -3,7 +3,10 @@
  * The two sides are matched once, by an introduction that travels in the communicator's
  * CONTEXT_PARTITIONED. It names a context that belongs to the pair alone. There each of the
  * sender's partitions is an ordinary message with its number as the tag, so it is bounded and
- * progresses like any other, and the receiver may divide its buffer as it likes. */
+ * progresses like any other, and the receiver may divide its buffer as it likes.
+ *
+ * Revoking the communicator breaks the pair's context too. If the introduction fails, so does every
+ * round. */
 #pragma once
 
 #include "comm/comm.h"

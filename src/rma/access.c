@@ -1,9 +1,12 @@
 #include "rma/access.h"
 
+#include "base/error.h"
 #include "rma/checked.h"
 #include "rma/direct.h"
 #include "rma/origin_queue.h"
+#include "transport/host_memory.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 /* An accumulate lets others in after this many bytes, which also stay in the nearest cache between
@@ -25,10 +28,15 @@ static void request_destroy(struct request *request)
     free(access);
 }
 
+static int request_explain(struct request *request)
+{
+    return fail(request->error, "the target of this one-sided operation has died or left");
+}
+
 struct request *access_request(const struct window *window, int process)
 {
-    static const struct request_kind kind = {.blocker = request_blocker,
-                                             .destroy = request_destroy};
+    static const struct request_kind kind = {
+        .blocker = request_blocker, .destroy = request_destroy, .explain = request_explain};
     struct access_request *made = memory_allocate(sizeof *made);
     request_init(&made->request, &kind);
     request_activate(&made->request);
@@ -38,6 +46,36 @@ struct request *access_request(const struct window *window, int process)
     made->process = process;
     made->watched = NULL;
     return &made->request;
+}
+
+int access_refuse(struct target *target, MPI_Request *handle)
+{
+    target->window->lost = target->rank;
+    if (!handle)
+        return window_loss_error(target->window, target->rank);
+    struct request *request = access_request(target->window, target->process);
+    request->error = loss_class();
+    request_complete(request);
+    *handle = request_publish(request);
+    return MPI_SUCCESS;
+}
+
+/* No news of a death gets in while we hold the engine's lock, so the kernel is asked instead.
+ * Relaxed: accumulate_try() orders what follows. */
+void accumulate_wait(struct window_control *control)
+{
+    enum { SPINS = 2000, YIELDS_A_CHECK = 16 };
+    for (int64_t looks = 0;; looks++) {
+        int holder = atomic_load_explicit(&control->accumulator, memory_order_relaxed);
+        if (!holder && accumulate_try(control))
+            return;
+        if (!holder || looks < SPINS)
+            continue;
+        sched_yield();
+        if (settings.fault_tolerance && looks % YIELDS_A_CHECK == 0 &&
+            !host_memory_user_lives(holder - 1))
+            atomic_compare_exchange_strong(&control->accumulator, &holder, 0);
+    }
 }
 
 void compare_and_swap(void *value, const void *wanted, const void *expected, void *old,

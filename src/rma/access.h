@@ -1,10 +1,9 @@
 /* Puts, gets and accumulates: by loads and stores, by direct access, or in frames. */
 #pragma once
 
+#include "boot/boot.h"
 #include "datatype/op.h"
 #include "rma/wire.h"
-
-#include <sched.h>
 
 /* Only the fields that the action needs are set. */
 struct rma_access {
@@ -27,6 +26,9 @@ static inline bool access_sends_data(enum action action, const struct op *op)
 void access_perform(struct target *target, const struct rma_access *access,
                     struct request *request);
 
+/* Instead of it, for a target that is gone. The error goes to `*handle`, if that is given. */
+COLD int access_refuse(struct target *target, MPI_Request *handle);
+
 struct watched_buffers;
 
 struct access_request {
@@ -44,22 +46,27 @@ static inline struct access_request *access_request_of(struct request *request)
 /* A new active request for access_perform(). */
 struct request *access_request(const struct window *window, int process);
 
+static inline bool accumulate_try(struct window_control *control)
+{
+    int nobody = 0;
+    /* Acquire: pairs with the release in accumulate_end(). */
+    return atomic_compare_exchange_strong_explicit(&control->accumulator, &nobody, job.rank + 1,
+                                                   memory_order_acquire, memory_order_relaxed);
+}
+
+void accumulate_wait(struct window_control *control);
+
 /* Every accumulate runs between these two, at the origin or at the target. The holder never waits
  * for anything, so spinning is safe even with the engine's lock held. */
 static inline void accumulate_begin(struct window_control *control)
 {
-    /* Acquire: pairs with the release in accumulate_end(). */
-    while (unlikely(atomic_exchange_explicit(&control->accumulating, true, memory_order_acquire)))
-        for (int spins = 0; atomic_load_explicit(&control->accumulating, memory_order_relaxed);)
-            if (spins < 2000)
-                spins++;
-            else
-                sched_yield();
+    if (unlikely(!accumulate_try(control)))
+        accumulate_wait(control);
 }
 
 static inline void accumulate_end(struct window_control *control)
 {
-    atomic_store_explicit(&control->accumulating, false, memory_order_release);
+    atomic_store_explicit(&control->accumulator, 0, memory_order_release);
 }
 
 /* Between accumulate_begin() and accumulate_end(). `old` may be either operand. */

@@ -2,6 +2,7 @@
 
 #include "base/settings.h"
 #include "engine/source.h"
+#include "rma/leave.h"
 
 #include <stdlib.h>
 
@@ -28,8 +29,12 @@ static void on_completion(struct completion *completion)
     direct->target->direct_finished++;
     if (completion->failed)
         direct->target->window->lost = direct->target->rank;
+    if (unlikely(completion->failed && settings.fault_tolerance))
+        target_lose(direct->target);
+    if (unlikely(direct->target->awaits_stop))
+        leave_confirm_stop(direct->target);
     if (direct->request) {
-        direct->request->error = completion->failed ? MPI_ERR_PROC_ABORTED : MPI_SUCCESS;
+        direct->request->error = completion->failed ? loss_class() : MPI_SUCCESS;
         request_complete(direct->request);
     }
     free(direct);
@@ -76,6 +81,8 @@ bool direct_access_start(struct target *target, const struct rma_access *access,
     if ((bytes < DIRECT_LEAST && !small_one_pays(target, peer)) || !is_reachable(target, peer))
         return false;
     rma_wait(has_room, target, CAUSE_TRANSPORT_FULL, target->process);
+    if (unlikely(target->gone)) /* we may have promised meanwhile to keep off its memory */
+        return false;
 
     struct direct_access *direct = memory_allocate(sizeof *direct);
     *direct = (struct direct_access){

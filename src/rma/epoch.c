@@ -1,14 +1,20 @@
 #include "rma/epoch.h"
 
-#include "coll/coll.h"
 #include "rma/checked.h"
 #include "rma/conflict.h"
 #include "rma/direct.h"
 #include "rma/lock.h"
 #include "rma/origin_queue.h"
 
+/* After a revocation, the call that should have opened an epoch may have failed. */
+static int require_unrevoked(const struct window *window)
+{
+    return unlikely(window_is_revoked(window)) ? window_trouble(window) : MPI_SUCCESS;
+}
+
 static COLD int refuse(const struct window *window, const char *need)
 {
+    TRY(require_unrevoked(window));
     static const char *const states[] = {
         [EPOCH_NONE] = "no access epoch is open",
         [EPOCH_AFTER_FENCE] = "the window was last synchronized by MPI_Win_fence",
@@ -46,8 +52,7 @@ static COLD int raise_late_error(struct window *window)
     int lost = window->lost, refused_by = window->refused_by;
     window->lost = window->refused_by = -1;
     if (lost >= 0)
-        return fail(MPI_ERR_PROC_ABORTED, "rank %d of the window has left, but is still needed",
-                    lost);
+        return window_loss_error(window, lost);
     return fail(MPI_ERR_RMA_RANGE,
                 "an earlier operation named memory that rank %d has not attached to the window",
                 refused_by);
@@ -59,6 +64,25 @@ ALWAYS_INLINE int take_late_error(struct window *window)
 {
     return likely(window->refused_by < 0 && window->lost < 0) ? MPI_SUCCESS
                                                               : raise_late_error(window);
+}
+
+static COLD int raise_late_error_at(struct window *window, const struct target *target)
+{
+    bool concerned = target->gone || window->lost == target->rank;
+    int elsewhere = settings.fault_tolerance && window->lost != target->rank ? window->lost : -1;
+    if (settings.fault_tolerance)
+        window->lost = concerned ? target->rank : -1;
+    int error = take_late_error(window);
+    window->lost = window->epoch == EPOCH_NONE ? -1 : elsewhere;
+    return error;
+}
+
+/* The same for a call that names one target. The death of another is no concern of it. */
+ALWAYS_INLINE int take_late_error_at(struct window *window, const struct target *target)
+{
+    return likely(window->refused_by < 0 && window->lost < 0 && !target->gone)
+               ? MPI_SUCCESS
+               : raise_late_error_at(window, target);
 }
 
 static OUT_OF_LINE void flush_unsettled(struct target *target, bool local)
@@ -133,17 +157,27 @@ static int first_absent(void *argument)
     return ANY;
 }
 
-static void meet_on_host(struct window *window)
+static bool meeting_is_over(void *window)
 {
+    return all_arrived(window) || window_trouble(window) != MPI_SUCCESS;
+}
+
+/* A rank that has given up on one fence never adds to the count again, since trouble lasts. */
+static int meet_on_host(struct window *window)
+{
+    TRY(window_trouble(window));
     atomic_store_explicit(&window->control->fences, window->fences, memory_order_relaxed);
     if (unlikely(stamping) && atomic_load(&window->host.controls[0].arrivals) + 1 ==
                                   window->fences * (uint64_t)window->host.count)
         window_host_stamp(&window->host, window->comm);
     uint64_t arrivals = atomic_fetch_add(&window->host.controls[0].arrivals, 1) + 1;
-    if (arrivals == window->fences * (uint64_t)window->host.count)
+    if (arrivals == window->fences * (uint64_t)window->host.count) {
         window_host_wake(&window->host, window->comm);
-    else
-        rma_wait_mapped(all_arrived, window, first_absent);
+        return MPI_SUCCESS;
+    }
+    bool may_fail = settings.fault_tolerance;
+    rma_wait_mapped(may_fail ? meeting_is_over : all_arrived, window, first_absent);
+    return !may_fail || all_arrived(window) ? MPI_SUCCESS : window_trouble(window);
 }
 
 int epoch_fence(struct window *window, bool last)
@@ -154,12 +188,12 @@ int epoch_fence(struct window *window, bool last)
     if (!window->all_mapped)
         epoch_settle(window);
     window->fences++;
-    if (window->one_host)
-        meet_on_host(window);
-    else
-        coll_barrier(window->comm);
+    int error = window->one_host ? meet_on_host(window) : window_barrier(window);
     window->epoch = last ? EPOCH_NONE : EPOCH_AFTER_FENCE;
-    return take_late_error(window);
+    if (likely(error == MPI_SUCCESS))
+        return take_late_error(window);
+    window->lost = -1;
+    return error;
 }
 
 static int require_members(struct window *window, const struct group *group)
@@ -175,8 +209,17 @@ static struct target *target_in(struct window *window, const struct group *group
     return window_target(window, group_rank_of(window->comm->group, group_process(group, rank)));
 }
 
+void epoch_excuse(struct target *origin)
+{
+    if (origin->completions_due <= 0)
+        return;
+    origin->window->lost_origin = origin->rank;
+    epoch_expect_completions(origin, -origin->completions_due);
+}
+
 int epoch_post(struct window *window, const struct group *origins, bool checks)
 {
+    TRY(require_unrevoked(window));
     TRY(require_no_exposure(window));
     if (window->epoch == EPOCH_FENCE)
         return refuse(window, "earlier epochs to be closed");
@@ -184,9 +227,11 @@ int epoch_post(struct window *window, const struct group *origins, bool checks)
     window->exposed = true;
     for (int rank = 0; rank < origins->size; rank++) {
         struct target *origin = target_in(window, origins, rank);
-        if (!target_is_lost(origin))
-            epoch_expect_completions(origin, 1);
-        if (!checks)
+        bool away = target_is_away(origin);
+        epoch_expect_completions(origin, 1);
+        if (away)
+            epoch_excuse(origin);
+        if (away || !checks)
             continue;
         if (origin->rank == window->comm->rank)
             origin->posts++;
@@ -196,11 +241,21 @@ int epoch_post(struct window *window, const struct group *origins, bool checks)
     return MPI_SUCCESS;
 }
 
-static bool has_posted(void *target)
+static bool has_posted(void *argument)
 {
-    return ((struct target *)target)->posts > 0 || target_is_lost(target);
+    struct target *target = argument;
+    return target->posts > 0 || target_is_lost(target) || window_is_revoked(target->window);
 }
 
+static void close_started(struct window *window)
+{
+    for (int rank = 0; rank < window->started->size; rank++)
+        target_in(window, window->started, rank)->open = false;
+    group_release(window->started);
+    window->epoch = EPOCH_NONE;
+}
+
+/* A dead target does not fail this call but the closing one, which the living targets wait for. */
 int epoch_start(struct window *window, struct group *targets, bool checks)
 {
     TRY(require_no_access(window));
@@ -216,7 +271,9 @@ int epoch_start(struct window *window, struct group *targets, bool checks)
         }
         target->open = true;
     }
-    return MPI_SUCCESS;
+    if (unlikely(window_is_revoked(window)))
+        close_started(window);
+    return require_unrevoked(window);
 }
 
 static void signal_completion(struct target *target)
@@ -234,6 +291,8 @@ int epoch_complete(struct window *window)
         target->open = false;
         if (target->rank == window->comm->rank)
             epoch_expect_completions(target, -1);
+        else if (unlikely(target->gone))
+            window->lost = target->rank;
         else
             signal_completion(target);
     }
@@ -246,27 +305,53 @@ int epoch_complete(struct window *window)
     return take_late_error(window);
 }
 
-static bool all_completed(void *window)
+static bool exposure_is_over(void *argument)
 {
-    return ((struct window *)window)->completions_due <= 0;
+    const struct window *window = argument;
+    return window->completions_due <= 0 || window_is_revoked(window);
+}
+
+static int exposure_outcome(struct window *window)
+{
+    int lost = window->lost_origin;
+    window->lost_origin = -1;
+    if (lost >= 0)
+        return window_loss_error(window, lost);
+    return window->completions_due > 0 ? window_trouble(window) : MPI_SUCCESS;
 }
 
 int epoch_end_exposure(struct window *window, int *done)
 {
-    if (!window->exposed)
+    if (!window->exposed) {
+        TRY(require_unrevoked(window));
         return fail(MPI_ERR_RMA_SYNC, "MPI_Win_post has not exposed the window");
+    }
     if (done) {
         engine_poll();
-        *done = all_completed(window);
+        *done = exposure_is_over(window);
         if (unlikely(observing) && !*done)
             event_poll_failed(&(struct blocker){.cause = CAUSE_STRAGGLER, .peer = ANY, .tag = ANY});
     } else {
-        rma_wait(all_completed, window, CAUSE_STRAGGLER, ANY);
+        rma_wait(exposure_is_over, window, CAUSE_STRAGGLER, ANY);
     }
-    window->exposed = !all_completed(window);
+    window->exposed = !exposure_is_over(window);
     if (!window->exposed)
         conflicts_forget_all(window);
-    return window->exposed ? MPI_SUCCESS : take_late_error(window);
+    return window->exposed ? MPI_SUCCESS : exposure_outcome(window);
+}
+
+ALWAYS_INLINE void note_unlocked(struct window *window, struct target *target)
+{
+    target->locked = false;
+    if (--window->locks == 0)
+        window->epoch = EPOCH_NONE;
+}
+
+static COLD int lock_undo(struct window *window, struct target *target)
+{
+    window_lock_release(window, target);
+    note_unlocked(window, target);
+    return target->gone ? raise_late_error_at(window, target) : window_trouble(window);
 }
 
 SHORT_PATH int epoch_lock(struct window *window, int rank, enum lock_type type, bool checks)
@@ -279,18 +364,24 @@ SHORT_PATH int epoch_lock(struct window *window, int rank, enum lock_type type, 
     window->epoch = EPOCH_LOCK;
     window->locks++;
     target->locked = true;
-    if (checks)
-        window_lock_acquire(target, type);
+    if (unlikely((checks && !window_lock_acquire(target, type)) || target->gone))
+        return lock_undo(window, target);
     target->open = true;
-    return take_late_error(window);
+    return take_late_error_at(window, target);
+}
+
+static COLD int refuse_unlocked(const struct target *target)
+{
+    if (target->gone)
+        return window_loss_error(target->window, target->rank);
+    TRY(require_unrevoked(target->window));
+    return fail(MPI_ERR_RMA_SYNC, "this process has not locked rank %d with MPI_Win_lock",
+                target->rank);
 }
 
 ALWAYS_INLINE int require_locked(const struct target *target)
 {
-    if (unlikely(!target->locked))
-        return fail(MPI_ERR_RMA_SYNC, "this process has not locked rank %d with MPI_Win_lock",
-                    target->rank);
-    return MPI_SUCCESS;
+    return likely(target->locked) ? MPI_SUCCESS : refuse_unlocked(target);
 }
 
 SHORT_PATH int epoch_unlock(struct window *window, int rank)
@@ -300,20 +391,21 @@ SHORT_PATH int epoch_unlock(struct window *window, int rank)
     target->open = false;
     window_lock_release(window, target);
     flush_target(target, false);
-    target->locked = false;
-    if (--window->locks == 0)
-        window->epoch = EPOCH_NONE;
+    note_unlocked(window, target);
     epoch_sync(window);
-    return take_late_error(window);
+    return take_late_error_at(window, target);
 }
 
-static void admit_to_lock_all(struct window *window, struct target *target)
+/* A target that is gone is left out, and its operations fail. */
+static int admit_to_lock_all(struct window *window, struct target *target)
 {
-    if (window->lock_all_checks)
-        window_lock_acquire(target, LOCK_SHARED);
+    if (unlikely(target->gone ||
+                 (window->lock_all_checks && !window_lock_acquire(target, LOCK_SHARED))))
+        return target->gone ? MPI_SUCCESS : window_trouble(window);
     if (!target->open) /* another thread may have been waiting for the same lock */
         list_append(&window->admitted, &target->admitted_link);
     target->open = true;
+    return MPI_SUCCESS;
 }
 
 int epoch_lock_all(struct window *window, bool checks)
@@ -323,7 +415,10 @@ int epoch_lock_all(struct window *window, bool checks)
     window->lock_all_checks = checks;
     /* The program may load and store within the host. Other ranks are locked when first used. */
     for (int i = 0; checks && i < window->host.count; i++)
-        admit_to_lock_all(window, window_target(window, window->host.ranks[i]));
+        if (admit_to_lock_all(window, window_target(window, window->host.ranks[i]))) {
+            epoch_unlock_all(window);
+            return window_trouble(window);
+        }
     return MPI_SUCCESS;
 }
 
@@ -349,11 +444,11 @@ int epoch_admit_slowly(struct window *window, struct target *target)
         window->epoch = EPOCH_FENCE;
         return MPI_SUCCESS;
     case EPOCH_LOCK_ALL:
-        admit_to_lock_all(window, target);
-        return MPI_SUCCESS;
+        return admit_to_lock_all(window, target);
     case EPOCH_NONE:
         return refuse(window, "MPI_Win_fence, MPI_Win_start or a lock first");
     default:
+        TRY(require_unrevoked(window));
         return fail(MPI_ERR_RMA_SYNC, "target_rank is %d, but the open epoch does not include it",
                     target->rank);
     }
@@ -361,16 +456,36 @@ int epoch_admit_slowly(struct window *window, struct target *target)
 
 OUT_OF_LINE int epoch_flush(struct window *window, int rank, bool local)
 {
-    if (unlikely(window->epoch < EPOCH_LOCK))
+    struct target *target = rank == ANY ? NULL : window_target(window, rank);
+    if (unlikely(window->epoch < EPOCH_LOCK && !(target && target->gone)))
         return refuse(window, "an epoch opened by MPI_Win_lock or MPI_Win_lock_all");
-    if (rank != ANY) {
-        struct target *target = window_target(window, rank);
-        if (window->epoch == EPOCH_LOCK)
-            TRY(require_locked(target));
+    if (target && window->epoch == EPOCH_LOCK)
+        TRY(require_locked(target));
+    if (target)
         flush_target(target, local);
-    } else if (!window->all_mapped) {
+    else if (!window->all_mapped)
         settle(window, local);
-    }
     epoch_sync(window);
-    return take_late_error(window);
+    return target ? take_late_error_at(window, target) : take_late_error(window);
+}
+
+static struct target *any_locked(const struct window *window)
+{
+    TABLE_EACH (entry, &window->targets)
+        if (((struct target *)entry->value)->locked)
+            return entry->value;
+    return NULL;
+}
+
+/* The errors of these calls say nothing that the program does not know. */
+void epoch_abandon(struct window *window)
+{
+    if (window->epoch == EPOCH_START)
+        epoch_complete(window);
+    if (window->epoch == EPOCH_LOCK_ALL)
+        epoch_unlock_all(window);
+    for (const struct target *target; (target = any_locked(window));)
+        epoch_unlock(window, target->rank);
+    window->epoch = EPOCH_NONE;
+    window->exposed = false;
 }

@@ -19,6 +19,9 @@ static inline void epoch_expect_completions(struct target *origin, int change)
     origin->window->completions_due += change;
 }
 
+/* That origin is away, and will complete no more epochs. */
+void epoch_excuse(struct target *origin);
+
 /* Waits if `done` is NULL. */
 int epoch_end_exposure(struct window *window, int *done);
 
@@ -53,6 +56,9 @@ ALWAYS_INLINE bool epoch_try_flush(struct window *window, int rank)
 }
 
 int epoch_require_closed(const struct window *window);
+
+/* Closes whatever epochs are open, and gives back their locks. */
+void epoch_abandon(struct window *window);
 
 /* Waits until every operation that we issued has been applied. */
 void epoch_settle(struct window *window);

@@ -1,10 +1,12 @@
 #include "rma/host.h"
 
+#include "base/error.h"
 #include "boot/boot.h"
 #include "coll/coll.h"
 #include "comm/info.h"
 #include "derive/derive.h"
 #include "endpoint/stamp.h"
+#include "engine/death.h"
 #include "rma/window.h"
 #include "transport/host_memory.h"
 
@@ -65,20 +67,19 @@ void window_host_stamp(const struct window_host *host, const struct comm *comm)
 }
 
 /* A communicator of the ranks that share the block. The caller releases it. */
-static struct comm *sharers_of(const struct window_host *host, struct comm *comm)
+static int sharers_of(const struct window_host *host, struct comm *comm, struct comm **sharers)
 {
     if (host->count == comm->size) {
-        comm_retain(comm);
-        return comm;
+        comm_retain(*sharers = comm);
+        return MPI_SUCCESS;
     }
     struct rank_map processes = {0};
     for (int i = 0; i < host->count; i++)
         rank_map_append(&processes, group_process(comm->group, host->ranks[i]));
     struct group *group = group_of_members(processes, comm->group->session);
-    struct comm *sharers;
-    derive_from_group(comm, group, 0, &sharers);
+    int error = derive_from_group(comm, group, 0, sharers);
     group_release(group);
-    return sharers;
+    return error;
 }
 
 static struct window_part part_of(const struct window_plan *plan)
@@ -128,10 +129,10 @@ static int64_t gap_to_align(const struct window_host *host, int64_t offset, int6
     return (int64_t)(-((uintptr_t)host->controls + (uintptr_t)offset) & (uintptr_t)(alignment - 1));
 }
 
-/* The first rank allocates the block, and the others map it. Returns the gap that aligns contiguous
- * parts in the first rank's address space. */
-static int64_t block_map(struct window_host *host, struct comm *sharers, int64_t first,
-                         int64_t alignment)
+/* The first rank allocates the block, and the others map it. `*gap` aligns contiguous parts in the
+ * first rank's address space. */
+static int block_map(struct window_host *host, struct comm *sharers, int64_t first,
+                     int64_t alignment, int64_t *gap)
 {
     struct {
         uint64_t place;
@@ -141,37 +142,49 @@ static int64_t block_map(struct window_host *host, struct comm *sharers, int64_t
         void *memory =
             mmap(NULL, host->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         host->controls = memory == MAP_FAILED ? NULL : memory;
-        return gap_to_align(host, first, alignment);
+        *gap = gap_to_align(host, first, alignment);
+        return MPI_SUCCESS;
     }
+    if (settings.fault_tolerance)
+        host_memory_enrol();
     if (sharers->rank == 0) {
-        host->controls = host_memory_allocate(host->bytes, &block.place);
+        host->controls = host_memory_allocate(host->bytes, &host->place);
+        block.place = host->place;
         block.gap = host->controls ? gap_to_align(host, first, alignment) : -1;
     }
-    coll_bcast_bytes(&block, sizeof block, 0, sharers);
+    TRY(coll_bcast_bytes(&block, sizeof block, 0, sharers));
+    host->place = block.place;
     if (sharers->rank != 0 && block.gap >= 0)
         host->controls = host_memory_map(block.place, host->bytes);
-    return block.gap;
+    *gap = block.gap;
+    return MPI_SUCCESS;
 }
 
 static int block_make(struct window_host *host, struct comm *sharers,
-                      const struct window_plan *plan)
+                      const struct window_plan *plan, int *failed)
 {
-    int own = sharers ? sharers->rank : 0;
+    int own = sharers ? sharers->rank : 0, error = MPI_SUCCESS;
     struct window_part part = part_of(plan);
     struct window_part *parts = memory_allocate((size_t)host->count * sizeof part);
     for (int i = 0; i < host->count; i++)
         parts[i] = part;
     if (sharers && flavor_allocates(plan->flavor))
-        coll_allgather_bytes(&part, parts, sizeof part, sharers);
+        error = coll_allgather_bytes(&part, parts, sizeof part, sharers);
+    if (error != MPI_SUCCESS) {
+        free(parts);
+        return error;
+    }
     struct block_layout layout = lay_out(parts, host->count, own);
     free(parts);
+    *failed = host->ranks[layout.too_large >= 0 ? layout.too_large : own];
     if (layout.too_large >= 0)
-        return host->ranks[layout.too_large];
+        return MPI_SUCCESS;
 
     host->bytes = (size_t)layout.bytes;
-    int64_t gap = block_map(host, sharers, layout.first, part.alignment);
+    int64_t gap;
+    TRY(block_map(host, sharers, layout.first, part.alignment, &gap));
     if (!host->controls)
-        return host->ranks[own];
+        return MPI_SUCCESS;
     struct window_control *control = &host->controls[own];
     if (layout.apart && part.bytes > 0)
         control->offset = layout.own + gap_to_align(host, layout.own, part.alignment);
@@ -182,23 +195,57 @@ static int block_make(struct window_host *host, struct comm *sharers,
     control->address =
         (uintptr_t)(flavor_allocates(plan->flavor) ? window_host_memory(host, control)
                                                    : plan->base);
-    return -1;
+    *failed = -1;
+    return MPI_SUCCESS;
 }
 
-int window_host_map(struct window_host *host, struct comm *comm, const struct window_plan *plan)
+int window_host_map(struct window_host *host, struct comm *comm, const struct window_plan *plan,
+                    int *failed)
 {
-    struct comm *sharers = host->count > 1 ? sharers_of(host, comm) : NULL;
-    int failed = block_make(host, sharers, plan);
-    if (sharers)
-        comm_release(sharers);
-    return failed;
+    if (host->count == 1)
+        return block_make(host, NULL, plan, failed);
+    struct comm *sharers;
+    struct follower follower;
+    TRY(sharers_of(host, comm, &sharers));
+    follower_begin(&follower, sharers, comm, FOLLOW_REVOCATION);
+    int error = block_make(host, sharers, plan, failed);
+    follower_end(&follower);
+    comm_release(sharers);
+    return error;
 }
 
-void window_host_release(struct window_host *host)
+/* Sequentially consistent: of two ranks that release at once, one sees both flags. */
+static bool is_last_to_release(const struct window_host *host, const struct comm *comm)
 {
-    if (host->controls && host->count == 1)
+    atomic_store(&window_host_control(host, comm->rank)->released, true);
+    if (atomic_fetch_add(&host->controls[0].releases, 1) + 1 == host->count)
+        return true;
+    if (!endpoints.failed)
+        return false;
+    for (int i = 0; i < host->count; i++)
+        if (!atomic_load(&host->controls[i].released) &&
+            !process_has_died(group_process(comm->group, host->ranks[i])))
+            return false;
+    return true;
+}
+
+static void block_release(const struct window_host *host, const struct comm *comm)
+{
+    if (host->count == 1) {
         munmap(host->controls, host->bytes);
-    else if (host->controls && !host_memory_free(host->controls))
+    } else if (settings.fault_tolerance) {
+        if (is_last_to_release(host, comm))
+            host_memory_discard(host->place, host->bytes);
+        host_memory_disown(host->controls);
         host_memory_unmap(host->controls, host->bytes);
+    } else if (!host_memory_free(host->controls)) {
+        host_memory_unmap(host->controls, host->bytes);
+    }
+}
+
+void window_host_release(struct window_host *host, const struct comm *comm)
+{
+    if (host->controls)
+        block_release(host, comm);
     free(host->ranks);
 }

@@ -15,12 +15,13 @@ struct window_plan;
 /* One rank's state that the others on its host read and change. All zeroes is a valid start. */
 struct window_control {
     /* The lock of passive-target epochs: see lock.c. */
-    alignas(CACHE_LINE) _Atomic uint32_t holders;
+    alignas(CACHE_LINE) _Atomic uint64_t holders;
     _Atomic uint32_t next_ticket, first_ticket; /* of those who wait for an exclusive lock */
     _Atomic uint32_t mappers_waiting, askers_waiting;
     _Atomic int64_t writers_since; /* when the first began to wait, or the latest got the lock */
-    /* Set while anyone accumulates into this rank's memory, by whichever path. */
-    alignas(CACHE_LINE) _Atomic bool accumulating;
+    _Atomic bool line_broken;      /* a ticket may never be used, so tickets no longer count */
+    /* While anyone accumulates into this rank's memory, by whichever path: its job rank plus 1. */
+    alignas(CACHE_LINE) _Atomic int accumulator;
     /* The first rank's counts the arrivals at fences, if the whole window is on one host. */
     alignas(CACHE_LINE) _Atomic uint64_t arrivals;
     alignas(CACHE_LINE) _Atomic uint64_t fences; /* that this rank has arrived at, for diagnosis */
@@ -28,6 +29,9 @@ struct window_control {
     alignas(CACHE_LINE) int64_t size, displacement_unit;
     uint64_t address; /* of its memory, in its own address space */
     int64_t offset;   /* of its memory in the block, or 0 if it is not there */
+    /* With fault tolerance: this rank is done with the block. The first rank's counts who is. */
+    _Atomic bool released;
+    _Atomic int releases;
 };
 
 struct window_host {
@@ -35,17 +39,20 @@ struct window_host {
     int *ranks;                      /* in the window, ascending */
     struct window_control *controls; /* in the same order; the block begins with them */
     size_t bytes;                    /* of the block */
+    uint64_t place;                  /* of a block that is shared */
 };
 
 /* Finds the ranks of `comm` that we share a block with: if `alone`, just ourselves. */
 void window_host_find(struct window_host *host, const struct comm *comm, bool alone);
 
-/* Collective. Maps the block, and fills in our control block. Returns the rank for which there was
- * no memory, or -1; the other ranks need not have failed too. */
-int window_host_map(struct window_host *host, struct comm *comm, const struct window_plan *plan);
+/* Collective. Maps the block, and fills in our control block. `*failed` is the rank for which there
+ * was no memory, or -1; the other ranks need not have failed too. */
+int window_host_map(struct window_host *host, struct comm *comm, const struct window_plan *plan,
+                    int *failed);
 
-/* No rank may use the block any more. */
-void window_host_release(struct window_host *host);
+/* No rank may use the block any more, except with fault tolerance: it then lasts until the last
+ * living rank has released it. */
+void window_host_release(struct window_host *host, const struct comm *comm);
 
 /* NULL for a rank that does not share the block. */
 struct window_control *window_host_control(const struct window_host *host, int rank);

@@ -4,14 +4,18 @@
  * the others ask in a frame, and the owner takes it for them. A rank has at most one request
  * waiting, kept in its `struct target`, so the line needs no memory of its own.
  *
- * Invariant: exclusive locks are granted in the order in which they were asked for, on either path.
- */
+ * Invariant: exclusive locks are granted in the order in which they were asked for, on either path,
+ * until a rank that may have been waiting dies or the window is revoked. */
 #pragma once
 
 #include "rma/window.h"
 
-/* Returns with the lock held. A second thread that asks for the same lock waits with the first. */
-void window_lock_acquire(struct target *target, enum lock_type type);
+/* What the rank with this index on the host adds to a lock that it takes; 0 if it must ask. */
+uint64_t window_lock_mark(int index);
+
+/* Returns with the lock held, or false if the target is gone or the window has been revoked. A
+ * second thread that asks for the same lock waits with the first. */
+bool window_lock_acquire(struct target *target, enum lock_type type);
 
 /* Lets go once our operations have been applied. The caller then flushes the target. */
 void window_lock_release(struct window *window, struct target *target);
@@ -20,3 +24,7 @@ void window_lock_release(struct window *window, struct target *target);
 bool window_lock_serve_request(struct window *window, struct target *sender, enum lock_type type);
 bool window_lock_serve_release(struct window *window, struct target *sender);
 void window_lock_serve_askers(struct window *window);
+void window_lock_stop_serving(struct window *window);
+
+/* That rank has died: frees the locks that it took itself, and lets nobody wait behind it. */
+void window_lock_recover(struct window *window, int rank);

@@ -213,7 +213,7 @@ void origin_queue_release(struct origin_queue *queue)
 static void operation_fail(struct queued_access *operation)
 {
     if (operation->request)
-        operation->request->error = MPI_ERR_PROC_ABORTED;
+        operation->request->error = loss_class();
     operation_finish(operation);
 }
 
@@ -302,6 +302,8 @@ static void take_fetched(struct origin_queue *queue, const struct chunk_answer *
         frame_refuse(queue->peer, "one-sided data that nobody asked for");
     if (!answer->refused)
         data_unpack(&operation->access.result, operation->fetched, answer + 1, answer->fetched);
+    else if (answer->refused == REFUSAL_NO_WINDOW && operation->request)
+        operation->request->error = loss_class();
     operation->fetched += answer->fetched;
     if (operation->fetched == operation->access.remote.bytes) {
         list_pop(&queue->unfetched);
@@ -318,10 +320,12 @@ void origin_queue_take_answer(struct endpoint *from, const void *frame, size_t b
     queue->acknowledged += (answer->position - queue->acknowledged) & POSITION_MASK;
     if (queue->acknowledged > queue->written)
         frame_refuse(from, "an answer to a one-sided operation that was never sent");
-    if (answer->refused) {
-        struct window *window = wire_window(from, answer->window);
-        window->refused_by = wire_sender(from, window)->rank;
-    }
+    struct target *refuser =
+        answer->refused ? wire_sender(from, wire_window(from, answer->window)) : NULL;
+    if (refuser && answer->refused == REFUSAL_NO_WINDOW)
+        refuser->window->lost = refuser->rank;
+    else if (refuser)
+        refuser->window->refused_by = refuser->rank;
     if (answer->fetched)
         take_fetched(queue, answer);
     resume_writing(queue);

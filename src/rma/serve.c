@@ -3,6 +3,7 @@
 #include "rma/access.h"
 #include "rma/conflict.h"
 #include "rma/epoch.h"
+#include "rma/leave.h"
 #include "rma/lock.h"
 
 /* A chunk whose lengths have been checked. */
@@ -192,8 +193,10 @@ static bool serve_access(struct endpoint *from, const struct chunk *chunk, size_
     struct chunk_answer answer = {.kind = FRAME_ANSWER,
                                   .position = chunk->position,
                                   .fetched = fetches ? (uint32_t)order.bytes : 0};
-    if (!in_range(&order)) {
-        answer.refused = true;
+    if (unlikely(!order.window))
+        leave_tell_gone(from, chunk->window);
+    if (unlikely(!order.window) || !in_range(&order)) {
+        answer.refused = order.window ? REFUSAL_RANGE : REFUSAL_NO_WINDOW;
         answer.window = chunk->window;
         frame_send(from, &answer, sizeof answer, NULL, 0);
         return true;
@@ -209,6 +212,10 @@ static void serve_signal(struct endpoint *from, const struct chunk *chunk)
 {
     struct window *window = wire_window(from, chunk->window);
     struct target *sender = wire_sender(from, window);
+    if (unlikely(!window)) {
+        leave_tell_gone(from, chunk->window);
+        return;
+    }
     bool allowed = true;
     switch (chunk->action) {
     case ACTION_LOCK_SHARED:
@@ -246,6 +253,8 @@ static void serve_signal(struct endpoint *from, const struct chunk *chunk)
 static COLD void serve_note(struct endpoint *from, const struct chunk *chunk, size_t bytes)
 {
     struct chunk_order order = {.window = wire_window(from, chunk->window), .chunk = chunk};
+    if (!order.window)
+        return;
     if (!read_order(&order, from, bytes) ||
         !conflicts_take_note(wire_sender(from, order.window),
                              (const struct access_note *)order.payload, (size_t)order.bytes))

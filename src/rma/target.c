@@ -1,6 +1,7 @@
 #include "rma/target.h"
 
 #include "endpoint/outbox.h"
+#include "engine/death.h"
 #include "rma/origin_queue.h"
 
 #include <stdlib.h>
@@ -12,7 +13,9 @@ struct target *target_new(struct window *window, int rank)
     *target = (struct target){.window = window,
                               .rank = rank,
                               .process = group_process(window->comm->group, rank),
-                              .control = control};
+                              .control = control,
+                              .lockable = window->lock_mark ? control : NULL};
+    target->gone = process_has_died(target->process);
     table_put(&window->targets, (uint64_t)rank, target);
     window->latest = target;
     window->latest_rank = rank;
@@ -26,7 +29,7 @@ struct target *target_new(struct window *window, int rank)
     if (target->mapped) {
         target->base =
             control == window->control ? window->base : window_host_memory(&window->host, control);
-        target->mapped_bytes = unlikely(settings.check) ? 0 : target->size;
+        target->mapped_bytes = unlikely(settings.check || target->gone) ? 0 : target->size;
     }
     return target;
 }
@@ -45,10 +48,21 @@ void target_unsettle(struct target *target)
     target->unsettled = true;
 }
 
-bool target_is_lost(struct target *target)
+void target_lose(struct target *target)
+{
+    target->gone = target->window->has_lost = true;
+    target->mapped_bytes = 0;
+}
+
+bool target_is_away(const struct target *target)
 {
     const struct endpoint *endpoint = endpoint_find(target->process);
-    if (!endpoint || !endpoint_ended(endpoint))
+    return target->gone || (endpoint && endpoint_ended(endpoint));
+}
+
+bool target_is_lost(struct target *target)
+{
+    if (!target_is_away(target))
         return false;
     target->window->lost = target->rank;
     return true;
@@ -115,6 +129,8 @@ void target_take_description(struct endpoint *from, const void *frame, size_t by
     (void)bytes;
     const struct window_description *description = frame;
     struct target *target = wire_sender(from, wire_window(from, description->window));
+    if (!target)
+        return;
     if (!target->description_asked || target->described)
         frame_refuse(from, "the description of a window that was not asked for");
     target->size = description->size;

@@ -22,6 +22,8 @@ struct target {
     bool open;   /* a lock or MPI_Win_start has given us access */
     bool locked; /* between our MPI_Win_lock and MPI_Win_unlock */
     bool granted;
+    bool gone; /* with fault tolerance: it has died, or no longer has the window */
+    struct window_control *lockable; /* `control`, unless we must ask for its lock in frames */
     enum lock_type lock; /* that we hold or wait for; LOCK_NONE under MPI_MODE_NOCHECK */
     int posts;           /* its calls of MPI_Win_post that no MPI_Win_start of ours has used */
     int completions_due; /* our calls of MPI_Win_post that it has not completed */
@@ -47,6 +49,10 @@ struct target {
     struct link asker_link;
     bool was_told; /* we have described our memory to it */
 
+    /* For leave.c. */
+    bool freeing, stopped;     /* it has said that it is in MPI_Win_free; that it keeps off us */
+    bool curious, awaits_stop; /* it has asked how far we are; whether we keep off it */
+
     /* For WEIR_CHECK. */
     struct list watched;        /* the buffers of our incomplete operations on it */
     bool announced;             /* it keeps notes of some of them */
@@ -71,7 +77,13 @@ static inline void target_measure(struct target *target)
 /* Answers target_describe(). False if the sender has asked before. */
 bool target_serve_description(struct target *sender);
 
-/* Whether its endpoint has ended. If so, the window's next synchronization fails. */
+/* Sets `gone`, and closes the short paths. */
+void target_lose(struct target *target);
+
+/* Whether it is gone or its endpoint has ended. */
+bool target_is_away(const struct target *target);
+
+/* The same for one that we need. If so, the window's next synchronization fails. */
 bool target_is_lost(struct target *target);
 
 /* Notes that an operation is in flight, so that a flush of all targets will visit this one. */

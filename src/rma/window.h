@@ -7,6 +7,7 @@
  * the other. Nothing here grows with the size of the communicator. */
 #pragma once
 
+#include "comm/fault/follower.h"
 #include "rma/host.h"
 #include "rma/regions.h"
 #include "rma/target.h"
@@ -23,6 +24,9 @@ static inline bool flavor_allocates(enum flavor flavor)
 
 /* After a fence, no epoch has begun until an operation says so. */
 enum epoch { EPOCH_NONE, EPOCH_AFTER_FENCE, EPOCH_FENCE, EPOCH_START, EPOCH_LOCK, EPOCH_LOCK_ALL };
+
+/* A withdrawn window is about to be destroyed, and serves no more operations. */
+enum window_phase { WINDOW_OPEN, WINDOW_FREEING, WINDOW_WITHDRAWN };
 
 struct window {
     struct error_target target;
@@ -45,6 +49,7 @@ struct window {
     int syncs_until_poll;
     int refused_by;        /* a rank that found an operation out of range, or -1 */
     int lost;              /* a rank that left while we needed it, or -1 */
+    int lost_origin;       /* one that left before it completed its access to us, or -1 */
     struct list unsettled; /* targets that may have operations of ours in flight */
     int settling;          /* threads that are walking that list */
 
@@ -68,6 +73,12 @@ struct window {
     struct list writers, readers;
     struct task retry_askers;
     bool retry_due;
+    int asking_holders; /* those of them that have it now */
+    uint64_t lock_mark; /* see lock.c; 0 if we must ask for every lock in a frame */
+
+    struct follower follower; /* revokes `comm` with the program's communicator */
+    enum window_phase phase;
+    bool has_lost; /* some target is gone, which may be known before the reason is */
 
     /* For WEIR_CHECK. */
     struct list notes; /* of the origins that have incomplete operations on us */
@@ -93,11 +104,39 @@ static inline uint64_t window_id(const struct window *window)
     return window->comm->id;
 }
 
-/* Collective, and fails on every rank or on none. */
+/* Collective, and fails on every rank or on none, unless a rank dies or `comm` is revoked. */
 int window_create(const struct window_plan *plan, struct comm *comm, struct window **made);
 
-/* Collective. No epoch is open, and the attributes are gone. */
-void window_free(struct window *window);
+/* Collective. No epoch is open, and the attributes are gone. It is freed even if this fails. */
+int window_free(struct window *window);
+
+COLD int window_explain_trouble(const struct window *window);
+
+/* An error with its words if a member has died or withdrawn, or the window is revoked. */
+static inline int window_trouble(const struct window *window)
+{
+    const struct comm *comm = window->comm;
+    return unlikely(comm->revoked || comm->dead.count || window->has_lost)
+               ? window_explain_trouble(window)
+               : MPI_SUCCESS;
+}
+
+static inline bool window_is_revoked(const struct window *window)
+{
+    return window->comm->revoked;
+}
+
+/* A barrier, which fails at once if there is trouble already. */
+int window_barrier(struct window *window);
+
+/* The error class of an operation whose target is away. */
+static inline int loss_class(void)
+{
+    return settings.fault_tolerance ? MPIX_ERR_PROC_FAILED : MPI_ERR_PROC_ABORTED;
+}
+
+/* The same with its words. */
+COLD int window_loss_error(const struct window *window, int rank);
 
 /* NULL if we have had no dealings with that rank, or if there is no such rank. */
 static inline struct target *window_known_target(struct window *window, int rank)

@@ -7,7 +7,14 @@
 #include "endpoint/frame.h"
 #include "rma/window.h"
 
-enum { FRAME_CHUNK = FRAMES_RMA, FRAME_ANSWER, FRAME_GRANT, FRAME_DESCRIPTION, FRAME_CONFLICT };
+enum {
+    FRAME_CHUNK = FRAMES_RMA,
+    FRAME_ANSWER,
+    FRAME_GRANT,
+    FRAME_DESCRIPTION,
+    FRAME_CONFLICT,
+    FRAME_LEAVE
+};
 
 enum action {
     ACTION_PUT,
@@ -53,10 +60,12 @@ struct chunk {
     struct chunk_run runs[];
 };
 
+enum refusal { REFUSAL_NONE, REFUSAL_RANGE, REFUSAL_NO_WINDOW };
+
 /* Acknowledges a chunk and all before it. The `fetched` bytes follow, unless it was refused. */
 struct chunk_answer {
     uint8_t kind;
-    uint8_t refused; /* the chunk was out of range */
+    uint8_t refused; /* an enum refusal */
     uint8_t unused[6];
     uint32_t position;
     uint32_t fetched;
@@ -64,7 +73,9 @@ struct chunk_answer {
 };
 
 struct grant {
-    uint8_t kind, unused[7];
+    uint8_t kind;
+    uint8_t denied; /* the lock is taken, and the window is revoked */
+    uint8_t unused[6];
     uint64_t window;
 };
 
@@ -78,7 +89,9 @@ struct window_description {
     struct remote_memory memory;
 };
 
-/* The window that a frame names, and its sender there. Both refuse the frame if there is none. */
+/* The window that a frame names, and its sender there. Both refuse the frame if there is none.
+ * With fault tolerance a rank may have withdrawn a window that others still use, and both are NULL
+ * then. */
 struct window *wire_window(struct endpoint *from, uint64_t id);
 struct target *wire_sender(struct endpoint *from, struct window *window);
 

@@ -3,6 +3,7 @@
  * and a freed place fits any later block of its size class. */
 #include "transport/host_memory.h"
 
+#include "base/error.h"
 #include "base/settings.h"
 #include "base/table.h"
 #include "boot/boot.h"
@@ -12,6 +13,7 @@
 #include <fcntl.h>
 #include <search.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -156,11 +158,16 @@ static struct host_block *block_take(size_t bytes)
     return block;
 }
 
+void host_memory_discard(uint64_t place, size_t bytes)
+{
+    fallocate(boot_host_memory(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)place,
+              (off_t)ROUND_UP(bytes, page_bytes()));
+}
+
 static void block_give_back(struct host_block *block)
 {
     struct size_class *class = &size_classes[size_class_of(block->bytes)];
-    fallocate(boot_host_memory(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)block->place,
-              (off_t)block->bytes);
+    host_memory_discard(block->place, block->bytes);
     block->next_freed = class->freed;
     class->freed = block;
 }
@@ -194,4 +201,29 @@ bool host_memory_free(void *base)
     host_memory_unmap(base, block->bytes);
     block_give_back(block);
     return true;
+}
+
+void host_memory_disown(void *base)
+{
+    free(table_remove(&blocks, (uintptr_t)base));
+}
+
+/* A record lock, which a child does not inherit, and which ends with its process's last thread. */
+static struct flock sign_of_life(int rank)
+{
+    return (struct flock){.l_type = F_WRLCK, .l_start = rank, .l_len = 1};
+}
+
+void host_memory_enrol(void)
+{
+    struct flock sign = sign_of_life(job.rank);
+    if (fcntl(boot_host_memory(), F_SETLK, &sign) != 0)
+        fatal("cannot lock a byte of the host's shared memory: %s", strerror(errno));
+}
+
+bool host_memory_user_lives(int rank)
+{
+    struct flock sign = sign_of_life(rank);
+    return rank == job.rank || fcntl(boot_host_memory(), F_GETLK, &sign) != 0 ||
+           sign.l_type != F_UNLCK;
 }

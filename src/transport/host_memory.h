@@ -17,6 +17,17 @@ void *host_memory_allocate(size_t bytes, uint64_t *place);
  * so the other ranks must be done with the block, though they need not have unmapped it. */
 bool host_memory_free(void *base);
 
+/* Instead of host_memory_free(), if it is not known who will be the last to use a block. Its place
+ * is never used again. The caller unmaps it as the other ranks do, and the last discards its pages.
+ */
+void host_memory_disown(void *base);
+void host_memory_discard(uint64_t place, size_t bytes);
+
+/* The kernel's own word on whether a rank of this host still runs, for a caller that can neither
+ * poll nor unlock. It works for ranks that have enrolled, whatever their pid namespaces. */
+void host_memory_enrol(void);
+bool host_memory_user_lives(int rank);
+
 /* Maps another rank's memory, from any place. NULL with errno set on failure. */
 void *host_memory_map(uint64_t place, size_t bytes);
 void host_memory_unmap(void *address, size_t bytes);

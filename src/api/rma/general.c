@@ -104,9 +104,12 @@ ALWAYS_INLINE int start(struct window_place place, struct datatype *type, struct
     struct target *target = NULL;
     if (likely(place.rank != MPI_PROC_NULL)) {
         target = window_target(place.window, place.rank);
-        if (likely(access->remote.bytes > 0))
+        if (likely(access->remote.bytes > 0 && !target->gone))
             TRY(locate(place, target, type, &access->remote));
-        TRY(epoch_admit(place.window, target));
+        if (likely(!target->gone))
+            TRY(epoch_admit(place.window, target));
+        if (unlikely(target->gone)) /* perhaps since one of those two waited for it */
+            return access_refuse(target, handle);
     }
     struct request *request =
         handle ? access_request(place.window, target ? target->process : ANY) : NULL;

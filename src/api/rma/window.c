@@ -79,11 +79,17 @@ int api_win_free(MPI_Win *win)
     struct window *window;
     TRY(HANDLE_ARGUMENT(HANDLE_WIN, *win, "win", &window));
     struct attribute_owner owner = {HANDLE_WIN, window->target.handle, &window->attributes};
+    if (window_trouble(window) != MPI_SUCCESS)
+        epoch_abandon(window);
     TRY(call_blame(&window->target, epoch_require_closed(window)));
     TRY(call_blame(&window->target, attributes_delete_all(owner)));
-    window_free(window);
+    struct error_target target = window->target;
+    errhandler_retain(target.errhandler);
+    int error = window_free(window);
     *win = MPI_WIN_NULL;
-    return MPI_SUCCESS;
+    error = call_blame(&target, error);
+    errhandler_release(target.errhandler);
+    return error;
 }
 
 static int require_dynamic(const struct window *window)
