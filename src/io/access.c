@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "io/aggregate.h"
 #include "io/shared.h"
+#include "p2p/trouble.h"
 
 #include <stdlib.h>
 
@@ -43,6 +44,10 @@ static int access_convert(struct file_access *access)
 static int access_finish(struct request *request)
 {
     struct file_access *access = access_of(request);
+    if (access->fault) {
+        TRY(file_trouble(access->file));
+        return fail(access->fault, "a rank that shares \"%s\" has died", access->file->name);
+    }
     if (access->staged)
         request->error = access_convert(access);
     TRY(file_error(access->file->name, access->transfer.writing ? "write" : "read",
@@ -65,6 +70,7 @@ static const struct request_kind access_kind = {.blocker = access_blocker,
 void access_complete(struct file_access *access)
 {
     access->request.bytes = access->transfer.done;
+    access->request.error = access->fault;
     /* The program's own conversions wait for its thread. */
     if (access->staged && access->datarep->kind != DATAREP_REGISTERED)
         access_convert(access);
@@ -149,8 +155,7 @@ static int access_place(struct file_access *access, const struct access_call *ca
     if (call->positioning == AT_OWN_POINTER)
         start = file->pointer;
     else if (call->positioning == AT_SHARED_POINTER)
-        start =
-            call->collective ? shared_advance_in_order(file, etypes) : shared_advance(file, etypes);
+        TRY((call->collective ? shared_advance_in_order : shared_advance)(file, etypes, &start));
     if (start < 0)
         return fail(MPI_ERR_ARG, "offset is %lld, but must not be negative", (long long)start);
     if (__builtin_mul_overflow(start, file->view.unit, &transfer->offset) ||
@@ -182,7 +187,11 @@ int access_begin(struct file *file, const struct access_call *call, struct file_
     int error = access_stage(access, call);
     if (error == MPI_SUCCESS)
         error = access_place(access, call);
-    if (error != MPI_SUCCESS) {
+    if (error == MPI_SUCCESS && call->collective)
+        error = file_trouble(file);
+    if (error_is_fault(error)) { /* a request reports that when it completes */
+        access->fault = error;
+    } else if (error != MPI_SUCCESS) {
         access_destroy(&access->request);
         return error;
     }
@@ -190,8 +199,10 @@ int access_begin(struct file *file, const struct access_call *call, struct file_
     file->unfinished++;
     list_append(&unfinished, &access->link);
     *started = access;
-    if (call->collective && (call->writing ? file->gathers_writes : file->gathers_reads) &&
-        file->hints.collective_buffering && !file->atomic && file->comm->size > 1)
+    if (access->fault)
+        access_complete(access);
+    else if (call->collective && (call->writing ? file->gathers_writes : file->gathers_reads) &&
+             file->hints.collective_buffering && !file->atomic && file->comm->size > 1)
         aggregate_start(access);
     else
         access_go_alone(access);

@@ -27,6 +27,7 @@ struct file_access {
     const struct datarep *datarep;
     char *staged;
     int number; /* the errno that stopped it */
+    int fault;  /* the error class, if a death or a revocation stopped it */
     struct disk_job alone;
     struct disk_job *due; /* for the blocked caller to do */
     bool on_disk;         /* a disk job is under way */

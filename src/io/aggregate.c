@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "coll/collective.h"
+#include "comm/fault/trouble.h"
 #include "io/window.h"
 
 #include <stdlib.h>
@@ -35,6 +36,8 @@ struct offsets {
 struct aggregation {
     struct file_access *access;
     struct comm *comm;
+    struct link link; /* among those that are under way */
+    int steps_due;    /* of its strands and the disk */
     int tag;
     int aggregators, own_aggregator; /* or -1 */
     int64_t window_size;
@@ -57,6 +60,51 @@ struct aggregation {
     int disk_number;
 };
 
+static struct list aggregations;
+
+static void aggregation_free(struct aggregation *self)
+{
+    list_remove(&aggregations, &self->link);
+    for (int i = 0; i < CLIENTS; i++)
+        file_share_free(&self->clients[i].share);
+    file_share_free(&self->server.share);
+    file_window_free(&self->window);
+    free(self);
+}
+
+/* Fails its messages, so that every strand comes to its next step and stops there. */
+static void aggregation_fail(struct aggregation *self, int error)
+{
+    self->access->fault = error;
+    context_break(self->comm->contexts[CONTEXT_POINT_TO_POINT], error);
+}
+
+static void on_trouble(struct comm *comm)
+{
+    LIST_EACH (link, &aggregations) {
+        struct aggregation *self = CONTAINER_OF(link, struct aggregation, link);
+        if (self->comm == comm)
+            aggregation_fail(self, comm_trouble(comm));
+    }
+}
+
+/* Whether to take a step that has become due. After a failure, the last one ends the access. */
+static bool step_proceeds(struct aggregation *self)
+{
+    struct file_access *access = self->access;
+    if (--self->steps_due > 0 || !access->fault)
+        return !access->fault;
+    aggregation_free(self);
+    access_complete(access);
+    return false;
+}
+
+static void disk_begin(struct aggregation *self)
+{
+    self->steps_due++;
+    access_post(self->access, &self->disk_job);
+}
+
 static void strand_run(struct task *task)
 {
     struct strand *strand = CONTAINER_OF(task, struct strand, join.task);
@@ -66,10 +114,14 @@ static void strand_run(struct task *task)
         strand->source = strand->requests[0]->source;
         strand->received = strand->requests[0]->bytes;
     }
-    for (int i = 0; i < strand->request_count; i++)
+    for (int i = 0; i < strand->request_count; i++) {
+        if (error_is_fault(strand->requests[i]->error))
+            aggregation_fail(strand->aggregation, strand->requests[i]->error);
         p2p_free(strand->requests[i]);
+    }
     strand->request_count = 0;
-    strand->step(strand);
+    if (step_proceeds(strand->aggregation))
+        strand->step(strand);
 }
 
 static void strand_add(struct strand *strand, struct request *request)
@@ -93,17 +145,9 @@ static void strand_message(struct strand *strand,
 static void strand_then(struct strand *strand, void (*step)(struct strand *strand))
 {
     strand->step = step;
+    strand->aggregation->steps_due++;
     if (strand->join.unfinished == 0)
         task_post(&strand->join.task);
-}
-
-static void aggregation_free(struct aggregation *self)
-{
-    for (int i = 0; i < CLIENTS; i++)
-        file_share_free(&self->clients[i].share);
-    file_share_free(&self->server.share);
-    file_window_free(&self->window);
-    free(self);
 }
 
 /* A dissemination barrier that spreads the worst errno. It is not one of the communicator's
@@ -180,7 +224,8 @@ static void window_then(struct disk_job *work)
     struct aggregation *self = CONTAINER_OF(work, struct aggregation, disk_job);
     access_leave_disk(self->access);
     self->number = MAX(self->number, self->disk_number);
-    (self->access->transfer.writing ? round_advance : round_exchange)(self);
+    if (step_proceeds(self))
+        (self->access->transfer.writing ? round_advance : round_exchange)(self);
 }
 
 static void side_end(struct strand *side)
@@ -189,7 +234,7 @@ static void side_end(struct strand *side)
     if (--self->sides_running > 0)
         return;
     if (self->access->transfer.writing && has_window(self))
-        access_post(self->access, &self->disk_job);
+        disk_begin(self);
     else
         round_advance(self);
 }
@@ -315,7 +360,7 @@ static void round_begin(struct aggregation *self)
         file_window_move(&self->window, window_start(self, self->own_aggregator),
                          window_start(self, self->own_aggregator + 1));
     if (has_window(self) && !self->access->transfer.writing)
-        access_post(self->access, &self->disk_job);
+        disk_begin(self);
     else
         round_exchange(self);
 }
@@ -378,6 +423,11 @@ static void read_shorten(struct file_access *access)
 
 void aggregate_start(struct file_access *access)
 {
+    static struct trouble_watcher watcher;
+    if (!watcher.troubled) {
+        watcher.troubled = on_trouble;
+        trouble_watch(&watcher);
+    }
     struct file *file = access->file;
     read_shorten(access);
     struct aggregation *self = memory_allocate(sizeof *self);
@@ -395,5 +445,8 @@ void aggregate_start(struct file_access *access)
     int64_t size = file->comm->size, rank = file->comm->rank;
     int64_t nearest = (rank * self->aggregators + size - 1) / size;
     self->own_aggregator = aggregator_rank(self, nearest) == rank ? (int)nearest : -1;
+    list_append(&aggregations, &self->link);
+    if (comm_trouble(self->comm) != MPI_SUCCESS) /* since the caller looked */
+        on_trouble(self->comm);
     plan_begin(self);
 }

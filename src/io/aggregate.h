@@ -6,6 +6,9 @@
  * enters a barrier once they have all been taken. An aggregator serves whoever sends, one share at
  * a time, until that barrier ends.
  *
+ * After a death or a revocation each rank stops by itself. A share is stored only once all of it
+ * has come, so a window holds nothing but bytes that some rank meant to write there.
+ *
  * Invariant: nothing here grows with the number of ranks. A rank has a few shares in flight, and an
  * aggregator has one window and one more share. */
 #pragma once

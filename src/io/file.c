@@ -5,6 +5,7 @@
 #include "boot/boot.h"
 #include "coll/coll.h"
 #include "derive/derive.h"
+#include "engine/death.h"
 #include "io/disk.h"
 #include "io/shared.h"
 
@@ -65,17 +66,24 @@ int file_error(const char *name, const char *action, int number)
 static int file_share_error(struct file *file, const char *action, int number)
 {
     int64_t worst = number;
-    coll_allreduce_int64(&worst, 1, MPI_MAX, file->comm);
+    TRY(file_trouble(file));
+    TRY(coll_allreduce_int64(&worst, 1, MPI_MAX, file->comm));
     return file_error(file->name, action, (int)worst);
 }
 
-int file_agree_on(struct comm *comm, int64_t value, const char *name)
+static int require_same(struct comm *comm, int64_t value, const char *name)
 {
     int64_t extremes[] = {value, ~value};
-    coll_allreduce_int64(extremes, 2, MPI_MAX, comm);
+    TRY(coll_allreduce_int64(extremes, 2, MPI_MAX, comm));
     if (extremes[0] != ~extremes[1])
         return fail(MPI_ERR_NOT_SAME, "%s must be the same on every rank, but is not", name);
     return MPI_SUCCESS;
+}
+
+int file_agree_on(const struct file *file, int64_t value, const char *name)
+{
+    TRY(file_trouble(file));
+    return require_same(file->comm, value, name);
 }
 
 int file_permits(const struct file *file, bool writing)
@@ -119,9 +127,9 @@ static void file_settle(struct file *file)
     engine_wait(&(struct idle_wait){{.done = file_idle, .blocker = idle_blocker}, file}.wait);
 }
 
-void file_set_hints(struct file *file, const struct info *info)
+int file_set_hints(struct file *file, const struct info *info)
 {
-    struct file_hints *hints = &file->hints;
+    struct file_hints chosen = file->hints, *hints = &chosen;
     const char *given = info_get(info, "cb_buffer_size");
     char size_text[MPI_MAX_INFO_VAL + 1];
     snprintf(size_text, sizeof size_text, "%s", given ? given : "");
@@ -133,7 +141,9 @@ void file_set_hints(struct file *file, const struct info *info)
     if (aggregators > 0)
         hints->aggregators = aggregators;
     hints->aggregators = MIN(hints->aggregators, file->comm->size);
-    coll_bcast_bytes(hints, sizeof *hints, 0, file->comm);
+    TRY(coll_bcast_bytes(hints, sizeof *hints, 0, file->comm));
+    file->hints = chosen;
+    return MPI_SUCCESS;
 }
 
 struct info *file_get_hints(const struct file *file)
@@ -213,17 +223,19 @@ static int descriptor_open(struct file *file, bool first, const struct info *inf
 static int open_agree(struct file *file, int number)
 {
     int64_t any[] = {number, file->storage.uncached, file->storage.locks_stay_on_host};
-    coll_allreduce_int64(any, COUNT_OF(any), MPI_MAX, file->comm);
+    TRY(coll_allreduce_int64(any, COUNT_OF(any), MPI_MAX, file->comm));
     file->storage.locks_writes = any[1] && !any[2];
     return file_error(file->name, "open", (int)any[0]);
 }
 
-static struct file *file_new(struct comm *comm, const char *name, int mode, const struct info *info)
+static struct file *file_new(struct comm *private, const char *name, int mode,
+                             const struct info *info)
 {
     struct file *file = memory_allocate(sizeof *file);
     *file = (struct file){
         .target = {HANDLE_FILE, handle_new(HANDLE_FILE, file), errhandler_null_file()->errhandler},
         .references = 1,
+        .comm = private,
         .storage.descriptor = -1,
         .mode = mode,
         .name = memory_copy_of(name, strlen(name) + 1),
@@ -237,7 +249,6 @@ static struct file *file_new(struct comm *comm, const char *name, int mode, cons
     const struct datarep *native;
     datarep_find("native", &native);
     view_make(&file->view, 0, byte, byte, native, false);
-    derive_private(comm, &file->comm);
     return file;
 }
 
@@ -246,6 +257,7 @@ void file_release(struct file *file)
     if (--file->references > 0)
         return;
     errhandler_release(file->target.errhandler);
+    follower_end(&file->follower);
     comm_release(file->comm);
     view_release(&file->view);
     info_free(file->info);
@@ -254,20 +266,28 @@ void file_release(struct file *file)
     free(file);
 }
 
+/* Rank 0 goes first, since only one rank may create the file. */
+static int open_in_turn(struct file *file, const struct info *info)
+{
+    bool first = file->comm->rank == 0;
+    int64_t news[] = {first ? descriptor_open(file, true, info) : 0, file->target.handle};
+    TRY(coll_bcast_bytes(news, sizeof news, 0, file->comm));
+    file->keeper = (uint32_t)news[1];
+    TRY(open_agree(file, first || news[0] ? (int)news[0] : descriptor_open(file, false, info)));
+    return file_set_hints(file, info);
+}
+
 int file_open(struct comm *comm, const char *name, int mode, const struct info *info,
               struct file **opened)
 {
-    TRY(file_agree_on(comm, mode, "amode"));
-    TRY(mode_check(mode));
+    struct comm *private;
     shared_start();
-    struct file *file = file_new(comm, name, mode, info);
-    /* Rank 0 goes first, since only one rank may create the file. */
-    bool first = comm->rank == 0;
-    int64_t news[] = {first ? descriptor_open(file, true, info) : 0, file->target.handle};
-    coll_bcast_bytes(news, sizeof news, 0, file->comm);
-    file->keeper = (uint32_t)news[1];
-    int number = first || news[0] ? (int)news[0] : descriptor_open(file, false, info);
-    int error = open_agree(file, number);
+    TRY(require_same(comm, mode, "amode"));
+    TRY(mode_check(mode));
+    TRY(derive_private(comm, &private));
+    struct file *file = file_new(private, name, mode, info);
+    follower_begin(&file->follower, private, comm, FOLLOW_REVOCATION);
+    int error = open_in_turn(file, info);
     if (error != MPI_SUCCESS) {
         if (file->storage.descriptor >= 0)
             close(file->storage.descriptor);
@@ -275,9 +295,8 @@ int file_open(struct comm *comm, const char *name, int mode, const struct info *
         file_release(file);
         return error;
     }
-    if (first && mode & MPI_MODE_DELETE_ON_CLOSE)
+    if (mode & MPI_MODE_DELETE_ON_CLOSE)
         file->doomed_path = path_made_absolute(path_of(name));
-    file_set_hints(file, info);
     *opened = file;
     return MPI_SUCCESS;
 }
@@ -304,6 +323,23 @@ int file_sync(struct file *file)
     return file_error(file->name, "synchronize", number);
 }
 
+static bool is_lowest_living(const struct comm *comm)
+{
+    int rank = 0;
+    while (rank < comm->rank && process_has_died(group_process(comm->group, rank)))
+        rank++;
+    return rank == comm->rank;
+}
+
+/* Ranks that each opened one file by themselves all try to delete it. */
+static int doomed_delete(const struct file *file)
+{
+    int number = 0;
+    if (is_lowest_living(file->comm))
+        SYSTEM(number, unlink(file->doomed_path));
+    return number == ENOENT ? 0 : number;
+}
+
 int file_close(struct file *file)
 {
     bool doomed = file->mode & MPI_MODE_DELETE_ON_CLOSE;
@@ -315,11 +351,10 @@ int file_close(struct file *file)
     handle_free(file->target.handle);
     if (!doomed)
         return error;
-    number = 0;
-    if (file->doomed_path)
-        SYSTEM(number, unlink(file->doomed_path));
-    /* Ranks that each opened one file by themselves all try to delete it. */
-    int deleting = file_share_error(file, "delete", number == ENOENT ? 0 : number);
+    bool first = is_lowest_living(file->comm);
+    int deleting = file_share_error(file, "delete", doomed_delete(file));
+    if (!first) /* the rank that should have deleted it may have died meanwhile */
+        doomed_delete(file);
     return deleting != MPI_SUCCESS ? deleting : error;
 }
 
@@ -340,7 +375,7 @@ int file_get_size(struct file *file, int64_t *size)
 int file_set_size(struct file *file, int64_t size, bool grow_only)
 {
     file_settle(file);
-    TRY(file_agree_on(file->comm, size, "size"));
+    TRY(file_agree_on(file, size, "size"));
     if (size < 0)
         return fail(MPI_ERR_ARG, "size is %lld, but must not be negative", (long long)size);
     TRY(file_seekable(file));
@@ -359,7 +394,7 @@ int file_set_size(struct file *file, int64_t size, bool grow_only)
 int file_set_atomicity(struct file *file, bool atomic)
 {
     file_settle(file);
-    TRY(file_agree_on(file->comm, atomic, "flag"));
+    TRY(file_agree_on(file, atomic, "flag"));
     file->atomic = atomic;
     return MPI_SUCCESS;
 }
@@ -372,10 +407,13 @@ int file_set_view(struct file *file, struct view *view, int error)
     int64_t coarse_read = file->storage.mappable ? storage_call_cost(&file->storage) : COARSE_RUN;
     int64_t any[] = {!good, used && !view->ascending, run < COARSE_RUN, run < coarse_read};
     file_settle(file);
-    coll_allreduce_int64(any, COUNT_OF(any), MPI_MAX, file->comm);
+    int trouble = file_trouble(file);
+    if (trouble == MPI_SUCCESS)
+        trouble = coll_allreduce_int64(any, COUNT_OF(any), MPI_MAX, file->comm);
     TRY(error);
-    if (any[0]) {
+    if (trouble != MPI_SUCCESS || any[0]) {
         view_release(view);
+        TRY(trouble);
         return fail(MPI_ERR_ARG, "the view of another rank was refused");
     }
     view_release(&file->view);
@@ -383,6 +421,5 @@ int file_set_view(struct file *file, struct view *view, int error)
     file->gathers_writes = any[2] && !any[1];
     file->gathers_reads = any[3] && !any[1];
     file->pointer = file->shared_pointer = 0;
-    coll_barrier(file->comm);
-    return MPI_SUCCESS;
+    return coll_barrier(file->comm);
 }

@@ -1,9 +1,10 @@
 /* Open files. Every rank has a descriptor of its own, and Weir caches nothing in between.
  *
- * A collective call here fails on every rank or on none. */
+ * A collective call here fails on every rank or on none, unless a rank has died or the
+ * communicator is revoked. From then on all of them fail, and the other calls go on working. */
 #pragma once
 
-#include "comm/comm.h"
+#include "comm/fault/follower.h"
 #include "comm/info.h"
 #include "io/storage.h"
 #include "io/view.h"
@@ -15,12 +16,13 @@ struct file_hints {
 
 struct file {
     struct error_target target;
-    int64_t references; /* the program's, and one for each access that it has not seen end */
-    struct comm *comm;  /* private */
+    int64_t references;       /* the program's, and one for each access that it has not seen end */
+    struct comm *comm;        /* private */
+    struct follower follower; /* revokes it with the program's communicator */
     struct storage storage;
     int mode;
     char *name;
-    char *doomed_path; /* on rank 0, with MPI_MODE_DELETE_ON_CLOSE */
+    char *doomed_path; /* with MPI_MODE_DELETE_ON_CLOSE */
     struct file_hints hints;
     struct info *info; /* the hints that are only reported */
     struct view view;
@@ -52,14 +54,21 @@ int file_get_size(struct file *file, int64_t *size);
 /* With `grow_only`, reserves the space too. */
 int file_set_size(struct file *file, int64_t size, bool grow_only);
 int file_set_atomicity(struct file *file, bool atomic);
-void file_set_hints(struct file *file, const struct info *info);
+int file_set_hints(struct file *file, const struct info *info);
 struct info *file_get_hints(const struct file *file);
 
 /* Collective. Takes over `view`, unless `error` says that this rank has none. */
 int file_set_view(struct file *file, struct view *view, int error);
 
+/* An error with its words after a death or a revocation. A collective call starts with this, since
+ * the ranks may no longer be making the same calls. */
+static inline int file_trouble(const struct file *file)
+{
+    return follower_trouble(&file->follower);
+}
+
 /* Collective. MPI_ERR_NOT_SAME unless every rank has this value. */
-int file_agree_on(struct comm *comm, int64_t value, const char *name);
+int file_agree_on(const struct file *file, int64_t value, const char *name);
 
 /* Records the words for an errno, and returns its class; 0 gives MPI_SUCCESS. */
 int file_error(const char *name, const char *action, int number);

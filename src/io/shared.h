@@ -6,8 +6,9 @@
 
 void shared_start(void);
 
-/* Moves the pointer on by `etypes`, which is not negative, and returns where it was. */
-int64_t shared_advance(struct file *file, int64_t etypes);
+/* Moves the pointer on by `etypes`, which is not negative, and tells where it was. It fails if rank
+ * 0 has died, or has closed the file after another's death. */
+int shared_advance(struct file *file, int64_t etypes, int64_t *before);
 
 /* Collective: the same for all ranks in their order, after everything that they did before. */
-int64_t shared_advance_in_order(struct file *file, int64_t etypes);
+int shared_advance_in_order(struct file *file, int64_t etypes, int64_t *before);

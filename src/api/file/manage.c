@@ -97,8 +97,8 @@ int api_file_set_info(struct file *fh, MPI_Info info)
 {
     struct info *hints;
     TRY(info_argument(info, &hints));
-    file_set_hints(fh, hints);
-    return MPI_SUCCESS;
+    TRY(file_trouble(fh));
+    return file_set_hints(fh, hints);
 }
 
 int api_file_get_info(struct file *fh, MPI_Info *info_used)
@@ -135,7 +135,8 @@ static int view_arguments(struct file *file, MPI_Offset disp, MPI_Datatype etype
     struct datatype *unit, *tile;
     const struct datarep *datarep;
     if (file->mode & MPI_MODE_SEQUENTIAL) {
-        int64_t offset = shared_advance_in_order(file, 0);
+        int64_t offset;
+        TRY(shared_advance_in_order(file, 0, &offset));
         if (disp != MPI_DISPLACEMENT_CURRENT)
             return fail(MPI_ERR_ARG, "with MPI_MODE_SEQUENTIAL, disp must be "
                                      "MPI_DISPLACEMENT_CURRENT");
@@ -160,8 +161,7 @@ int api_file_set_view(struct file *fh, MPI_Offset disp, MPI_Datatype etype, MPI_
     struct view view;
     TRY(info_argument(info, &hints));
     TRY(file_set_view(fh, &view, view_arguments(fh, disp, etype, filetype, datarep, &view)));
-    file_set_hints(fh, hints);
-    return MPI_SUCCESS;
+    return file_set_hints(fh, hints);
 }
 
 int api_file_get_view(struct file *fh, MPI_Offset *disp, MPI_Datatype *etype,
@@ -221,20 +221,22 @@ int api_file_get_position(struct file *fh, MPI_Offset *offset)
 
 int api_file_seek_shared(struct file *fh, MPI_Offset offset, int whence)
 {
-    TRY(file_agree_on(fh->comm, offset, "offset"));
+    TRY(file_agree_on(fh, offset, "offset"));
     int64_t current = fh->shared_pointer, target = 0;
-    coll_bcast_bytes(&current, sizeof current, 0, fh->comm);
+    TRY(coll_bcast_bytes(&current, sizeof current, 0, fh->comm));
     int error = seek_target(fh, current, offset, whence, &target);
     if (error == MPI_SUCCESS)
         fh->shared_pointer = target;
-    coll_barrier(fh->comm);
+    TRY(coll_barrier(fh->comm));
     return error;
 }
 
 int api_file_get_position_shared(struct file *fh, MPI_Offset *offset)
 {
     TRY(file_seekable(fh));
-    *offset = shared_advance(fh, 0);
+    int64_t position;
+    TRY(shared_advance(fh, 0, &position));
+    *offset = position;
     return MPI_SUCCESS;
 }
 
