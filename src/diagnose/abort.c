@@ -1,13 +1,15 @@
-/* The request to save goes up a tree to rank 0, and word that it is done comes down the same way,
- * so that ranks which all abort at once do not all connect to it. */
+/* The request to save goes up a tree to the lowest living rank, and word that it is done comes down
+ * the same way, so that ranks which all abort at once do not all connect to it. */
 #include "diagnose/abort.h"
 
 #include "base/clock.h"
 #include "base/settings.h"
 #include "boot/boot.h"
 #include "diagnose/outputs.h"
+#include "diagnose/survivors.h"
 #include "diagnose/tree.h"
 #include "diagnose/wire.h"
+#include "engine/death.h"
 #include "engine/engine.h"
 #include "observe/observers.h"
 
@@ -34,16 +36,25 @@ static void tell_askers(void)
         send_word(saving.askers[--saving.asker_count], true);
 }
 
+static int living_ancestor(void)
+{
+    int rank = job.rank;
+    do
+        rank = (rank - 1) / TREE_FAN_OUT;
+    while (rank > 0 && process_has_died(rank));
+    return process_has_died(rank) ? lowest_living_rank() : rank;
+}
+
 static void ask_to_save(void)
 {
     if (saving.asked)
         return;
     saving.asked = true;
     engine_operation_begin(); /* so that the helper sees this through */
-    if (job.rank == 0)
+    if (job.rank == lowest_living_rank())
         outputs_save(ENDING_ABORTED, tell_askers);
     else
-        send_word((job.rank - 1) / TREE_FAN_OUT, false);
+        send_word(living_ancestor(), false);
 }
 
 static void on_save(struct endpoint *from, const void *frame, size_t bytes)

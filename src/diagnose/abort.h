@@ -5,5 +5,6 @@
 void abort_start(void);
 void abort_stop(void);
 
-/* This rank is about to end the job: has rank 0 gather, and waits for that, but not for long. */
+/* This rank is about to end the job: has the lowest living rank gather, and waits for that, but not
+ * for long. */
 void abort_save_outputs(void);

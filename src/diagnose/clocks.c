@@ -16,29 +16,29 @@ static void send_time(int rank, int64_t time)
     p2p_send(&to, &data);
 }
 
-static int64_t receive_time(int rank)
+/* Leaves `*time` as it is if that rank has died. */
+static bool receive_time(int rank, int64_t *time)
 {
-    int64_t time = 0;
-    struct data data = data_of_bytes(&time, sizeof time);
+    struct data data = data_of_bytes(time, sizeof *time);
     struct route from = comm_route_from(comm_job, CONTEXT_SETUP, rank, CLOCK_TAG);
-    p2p_receive(&from, &data, NULL);
-    return time;
+    return p2p_receive(&from, &data, NULL) == MPI_SUCCESS;
 }
 
 /* The quickest of several round trips puts the other's reading within half of it. */
-static int64_t measure_offset(int parent)
+static void measure_offset(int parent, int64_t *offset)
 {
-    int64_t offset = 0, quickest = INT64_MAX;
+    int64_t quickest = INT64_MAX;
     for (int i = 0; i < CLOCK_EXCHANGES; i++) {
-        int64_t before = clock_now();
+        int64_t before = clock_now(), theirs;
         send_time(parent, 0);
-        int64_t theirs = receive_time(parent), trip = clock_now() - before;
+        if (!receive_time(parent, &theirs))
+            return;
+        int64_t trip = clock_now() - before;
         if (trip < quickest) {
             quickest = trip;
-            offset = theirs - (before + trip / 2);
+            *offset = theirs - (before + trip / 2);
         }
     }
-    return offset;
 }
 
 static void serve_hosts(int host, int64_t offset)
@@ -47,7 +47,7 @@ static void serve_hosts(int host, int64_t offset)
          child <= MIN((host + 1L) * TREE_FAN_OUT, job.host_count - 1); child++) {
         int rank = host_map_first_rank(boot_host_map(), (int)child);
         for (int i = 0; i < CLOCK_EXCHANGES; i++) {
-            receive_time(rank);
+            receive_time(rank, &(int64_t){0});
             send_time(rank, clock_now() + offset);
         }
     }
@@ -59,10 +59,10 @@ void clocks_align(void)
     static int64_t offset; /* of the job's clock from this host's */
     int host = boot_host_of(job.rank);
     if (job.local_rank)
-        offset = receive_time(boot_rank_of_local((job.local_rank - 1) / TREE_FAN_OUT));
+        receive_time(boot_rank_of_local((job.local_rank - 1) / TREE_FAN_OUT), &offset);
     else if (host)
-        offset = measure_offset(host_map_first_rank(boot_host_map(), (host - 1) / TREE_FAN_OUT));
-    else if (!offset)
+        measure_offset(host_map_first_rank(boot_host_map(), (host - 1) / TREE_FAN_OUT), &offset);
+    if (!offset)
         offset = -clock_now();
     if (!job.local_rank)
         serve_hosts(host, offset);

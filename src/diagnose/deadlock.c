@@ -8,6 +8,7 @@
 #include "diagnose/explain.h"
 #include "diagnose/outputs.h"
 #include "diagnose/stuck.h"
+#include "diagnose/survivors.h"
 #include "diagnose/tree.h"
 #include "diagnose/wire.h"
 
@@ -20,8 +21,9 @@ struct wave_sum {
 
 struct wave_frame {
     uint8_t kind, is_echo, flush;
-    int32_t end; /* of the branch that the receiver answers for */
-    uint64_t number;
+    int32_t end;    /* of the branch that the receiver answers for */
+    int32_t deaths; /* that the leader knew of */
+    uint32_t number;
     struct wave_sum sum; /* of an echo */
 };
 
@@ -44,6 +46,7 @@ static struct {
     int lower_rank; /* the nearest below this one that may still be there, or -1 */
     struct wave_sum previous;
     int repeats; /* of that sum */
+    int deaths;  /* known when its waves began */
     bool reported;
     struct survey survey;
 } leader;
@@ -68,6 +71,11 @@ static void report_deadlock(struct gather *gather)
 {
     (void)gather;
     survey_end(&leader.survey);
+    if (wave.frame.deaths != dead_rank_count()) {
+        leader.reported = false;
+        survey_free(&leader.survey);
+        return;
+    }
     explain_on_standard_error(write_report, &leader.survey);
     survey_free(&leader.survey);
     outputs_save(ENDING_DEADLOCKED, settings.deadlock == DEADLOCK_STAY ? NULL : end_job);
@@ -169,6 +177,8 @@ static void on_wave(struct endpoint *from, const void *frame, size_t bytes)
     struct tree_branch *branch = tree_branch_of(&wave.tree, from->process);
     if (!heard->is_echo && (heard->end <= job.rank || heard->end > job.size))
         frame_refuse(from, "a wave for other ranks");
+    if (heard->deaths < wave.frame.deaths)
+        return;
     if (!heard->is_echo) {
         wave_open(heard, from->process);
     } else if (wave.open && branch && heard->number == wave.frame.number) {
@@ -203,18 +213,34 @@ static void check_lower_rank(void)
         flush_channel(endpoint_of(leader.lower_rank), NULL);
 }
 
+static void leader_look(void)
+{
+    if (leader.reported)
+        return;
+    if (leader.deaths != dead_rank_count()) {
+        leader.deaths = dead_rank_count();
+        leader.previous = (struct wave_sum){0};
+        leader.repeats = 0;
+        wave.open = false;
+    }
+    if (!wave.open)
+        wave_open(&(struct wave_frame){.kind = FRAME_WAVE,
+                                       .flush = leader.previous.ranks && !leader.repeats,
+                                       .end = job.size,
+                                       .deaths = leader.deaths,
+                                       .number = wave.frame.number + 1},
+                  -1);
+}
+
 /* A sample is taken only here, by a blocked thread that has made progress since the wave came. */
 void deadlock_look(void)
 {
     if (leader.lower_rank >= 0)
         check_lower_rank();
-    else if (!wave.open && !leader.reported)
-        wave_open(&(struct wave_frame){.kind = FRAME_WAVE,
-                                       .flush = leader.previous.ranks && !leader.repeats,
-                                       .end = job.size,
-                                       .number = wave.frame.number + 1},
-                  -1);
-    if (!wave.open || wave.sampled || !rank_is_stuck(true))
+    else
+        leader_look();
+    if (!wave.open || wave.sampled || wave.frame.deaths != dead_rank_count() ||
+        !rank_is_stuck(true))
         return;
     wave_spread();
     wave_flush();
@@ -228,7 +254,7 @@ void deadlock_look(void)
 void deadlock_pass_over(int process)
 {
     table_remove(&wave.unflushed, (uint64_t)process);
-    if (wave.open && wave.parent == process)
+    if (wave.open && (wave.parent == process || wave.frame.deaths < dead_rank_count()))
         wave.open = false;
     if (wave.open && tree_pass_over(&wave.tree, process))
         wave_close_if_whole();

@@ -4,7 +4,10 @@
  * rank echoes a wave only when it and its subtree have been seen stuck, so a running job carries at
  * most one wave. Suppose that three waves in a row add up to the same activity and the same number
  * of ranks, and that during the second every rank has flushed its channels. Then no rank has done
- * anything since the first, and whatever was sent before has arrived. Nothing can change that. */
+ * anything since the first, and whatever was sent before has arrived. Nothing can change that.
+ *
+ * A death may end a wait. So it starts the count anew, and a rank echoes only if it knows of as
+ * many deaths as the wave's leader did. */
 #pragma once
 
 void deadlock_start(void);

@@ -26,6 +26,8 @@ static void on_endpoint_ended(struct endpoint *endpoint)
 {
     deadlock_pass_over(endpoint->process);
     gather_pass_over(endpoint->process);
+    if (endpoint->state == ENDPOINT_FAILED)
+        status_take_over();
 }
 
 void diagnose_start(void)

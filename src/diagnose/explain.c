@@ -224,6 +224,9 @@ void explain_states(FILE *out, const struct survey *survey)
     struct words silent = rank_set_words(&survey->silent);
     int count = 0, left_out = survey->states.left_out;
     int width = survey->silent.count ? (int)strlen(silent.text) : 0;
+    struct words dead = rank_set_words(&survey->dead);
+    if (survey->dead.count)
+        width = MAX(width, (int)strlen(dead.text));
     for (int i = 0; i < survey->states.count; i++)
         left_out += add_lines(&survey->states.groups[i], lines, &count);
     qsort(lines, (size_t)count, sizeof *lines, line_compare);
@@ -238,6 +241,8 @@ void explain_states(FILE *out, const struct survey *survey)
         fprintf(out, "  %-*s  %s\n", width, silent.text,
                 survey->whole ? "exited"
                               : "no answer: stopped, or computing with no helper thread");
+    if (survey->dead.count)
+        fprintf(out, "  %-*s  died\n", width, dead.text);
     if (left_out)
         fprintf(out, "  and %d more, in other states\n", left_out);
     free(cache);

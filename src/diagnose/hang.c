@@ -5,6 +5,7 @@
 #include "boot/boot.h"
 #include "diagnose/gather.h"
 #include "diagnose/state.h"
+#include "diagnose/survivors.h"
 
 #include <string.h>
 
@@ -21,7 +22,7 @@ static struct {
 
 int64_t hang_period(void)
 {
-    return job.rank == 0 ? settings.hang_warning / LOOKS_A_WARNING : 0;
+    return job.rank == 0 || settings.fault_tolerance ? settings.hang_warning / LOOKS_A_WARNING : 0;
 }
 
 static void take_motion(struct gather *gather, int rank, const char *text, size_t bytes)
@@ -60,6 +61,8 @@ static int64_t warning_due(void)
 
 int64_t hang_look(void)
 {
+    if (job.rank != lowest_living_rank())
+        return 0;
     uint64_t activity = state_motion().activity;
     if (activity != census.own_activity) {
         census.own_activity = activity;

@@ -1,8 +1,8 @@
 /* WEIR_HANG_WARNING: hangs that cannot be proved, as when ranks poll or have other threads.
  *
- * While rank 0 has been doing nothing in MPI, it now and then asks every rank what it has done. If
- * no answer changes for the whole of the setting, and some rank waits or polls, the state of every
- * rank is printed. The job is left running. */
+ * While the lowest living rank has been doing nothing in MPI, it now and then asks every rank what
+ * it has done. If no answer changes for the whole of the setting, and some rank waits or polls, the
+ * state of every rank is printed. The job is left running. */
 #pragma once
 
 #include "base/base.h"

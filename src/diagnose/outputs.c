@@ -5,6 +5,8 @@
 #include "base/settings_text.h"
 #include "boot/boot.h"
 #include "coll/coll.h"
+#include "comm/fault/agreement.h"
+#include "derive/derive.h"
 #include "diagnose/clocks.h"
 #include "diagnose/job_file.h"
 #include "diagnose/report_part.h"
@@ -43,6 +45,7 @@ static struct job_output *const outputs[] = {&report, &trace};
 static struct {
     int unfinished; /* gathers */
     void (*then)(void);
+    bool among_survivors; /* a part is given each time that it is asked for */
 } saving;
 
 bool outputs_wanted(void)
@@ -63,9 +66,16 @@ void outputs_record(bool on)
     observers_update();
 }
 
-static bool claim(struct job_output *output)
+/* A spawned job shares its file, and so cannot begin it anew. */
+static bool gathering_repeats(void)
 {
-    bool mine = output->file.path && !output->given;
+    return settings.fault_tolerance && !job_file_ancestor();
+}
+
+static bool claim(struct job_output *output, enum ending ending)
+{
+    bool again = ending == ENDING_FINALIZED && saving.among_survivors;
+    bool mine = output->file.path && (!output->given || again);
     output->given = true;
     outputs_record(false);
     return mine;
@@ -75,15 +85,14 @@ static bool write_report(FILE *out, enum ending ending, size_t *cursor)
 {
     static const char *const endings[ENDINGS] = {"running", "finalized", "aborted", "deadlocked"};
     (void)cursor;
-    if (claim(&report))
+    if (claim(&report, ending))
         report_part_write(out, endings[ending]);
     return false;
 }
 
 static bool write_trace(FILE *out, enum ending ending, size_t *cursor)
 {
-    (void)ending;
-    return (*cursor || claim(&trace)) && trace_write(out, cursor);
+    return (*cursor || claim(&trace, ending)) && trace_write(out, cursor);
 }
 
 static void add_piece(struct gather *gather, int rank, const char *text, size_t bytes)
@@ -131,12 +140,12 @@ void outputs_add_own_parts(enum ending ending)
 }
 
 /* A spawned job adds to the report that its ancestor has begun. */
-static void begin_files(void)
+static void begin_files(const struct comm *comm)
 {
     report_part_forget_symbols();
-    if (job.rank == 0 && report.file.path && !job_file_ancestor())
+    if (comm->rank == 0 && report.file.path && !job_file_ancestor())
         job_file_begin(&report.file);
-    if (job.rank == 0 && trace.file.path)
+    if (comm->rank == 0 && trace.file.path)
         job_file_begin(&trace.file);
 }
 
@@ -150,7 +159,7 @@ void outputs_start(void)
         fatal("WEIR_REPORT and WEIR_TRACE are both '%s', but need a file each", settings.trace);
     gather_register(QUESTION_REPORT, write_report);
     gather_register(QUESTION_TRACE, write_trace);
-    begin_files();
+    begin_files(comm_job);
     /* Ranks start together, so that the launcher's pace is not blamed on a late sender. */
     coll_barrier(comm_job);
     if (settings.trace)
@@ -173,24 +182,61 @@ static void saving_blocker(struct wait *wait, struct blocker *blocker)
     blocker->cause = CAUSE_IN_FLIGHT;
 }
 
-void outputs_finish(void)
+static void save_on_first_rank(const struct comm *comm)
 {
-    account_stop_counting();
-    coll_barrier(comm_job); /* still recording, since waiting here is waiting too */
-    outputs_record(false);
+    if (comm->rank != 0)
+        return;
+    outputs_save(ENDING_FINALIZED, NULL);
+    engine_wait(&(struct wait){.done = all_saved, .blocker = saving_blocker});
+}
+
+static void finish_together(void)
+{
     if (trace.file.path)
         clocks_align();
     /* Replace any last words that turned out not to be the last, unless the file is another's. */
     int64_t given = (report.given && report.file.path) || (trace.given && trace.file.path);
     coll_allreduce_int64(&given, 1, MPI_MAX, comm_job);
     if (given && !job_file_ancestor()) {
-        begin_files();
+        begin_files(comm_job);
         report.given = trace.given = false;
         coll_barrier(comm_job);
     }
-    if (job.rank == 0) {
-        outputs_save(ENDING_FINALIZED, NULL);
-        engine_wait(&(struct wait){.done = all_saved, .blocker = saving_blocker});
-    }
+    save_on_first_rank(comm_job);
     coll_barrier(comm_job);
+}
+
+/* Takes over `survivors`. A rank that dies before the gather has ended is missing from the next
+ * communicator, since it cannot have passed the agreement. */
+static void finish_among(struct comm *survivors)
+{
+    if (trace.file.path && survivors->size == job.size)
+        clocks_align();
+    for (bool whole = false; !whole;) {
+        comm_agree_blocking(survivors);
+        if (gathering_repeats())
+            begin_files(survivors);
+        save_on_first_rank(survivors);
+        comm_agree_blocking(survivors);
+        struct comm *next = derive_shrink(survivors);
+        whole = next->size == survivors->size || !gathering_repeats();
+        comm_release(survivors);
+        survivors = next;
+    }
+    comm_release(survivors);
+}
+
+void outputs_finish(void)
+{
+    account_stop_counting();
+    /* Still recording, since waiting here is waiting too. */
+    coll_barrier(comm_job);
+    struct comm *survivors = settings.fault_tolerance ? derive_shrink(comm_job) : NULL;
+    outputs_record(false);
+    saving.among_survivors = gathering_repeats();
+    if (survivors)
+        finish_among(survivors);
+    else
+        finish_together();
+    saving.among_survivors = false;
 }

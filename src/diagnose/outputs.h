@@ -2,7 +2,8 @@
  *
  * One rank gathers and writes them whenever it can, so hosts need not share a file system. A rank
  * that has not been asked by the time it learns that the job is ending adds its own part.
- * Invariant: no part is written twice. */
+ * Invariant: no part is written twice. If a rank dies while the parts are gathered in MPI_Finalize,
+ * some may be lost with it, so the survivors begin the files anew. */
 #pragma once
 
 #include "diagnose/gather.h"

@@ -4,6 +4,7 @@
 #include "base/settings_text.h"
 #include "base/table.h"
 #include "boot/boot.h"
+#include "diagnose/survivors.h"
 #include "observe/account.h"
 #include "observe/hash.h"
 #include "observe/json.h"
@@ -17,11 +18,24 @@
 
 static struct table resolved; /* by the hash of a site's line */
 
+static void write_dead(FILE *out)
+{
+    struct rank_set dead = dead_ranks();
+    const char *before = ",\n \"dead\":[";
+    for (const struct rank_run *run = dead.runs; run < dead.runs + dead.count; run++)
+        for (int i = 0; i < run->count; i++, before = ",")
+            fprintf(out, "%s%d", before, run->first + i);
+    fputc(']', out);
+    rank_set_free(&dead);
+}
+
 void report_part_write(FILE *out, const char *ending)
 {
     paths_write_sites(out);
     fputc('\n', out);
     account_write(out, ending);
+    if (dead_rank_count() && job.rank == lowest_living_rank())
+        write_dead(out);
     if (!job_file_ancestor())
         return;
     fprintf(out, ",\n \"spawned\":{\"job\":\"%016" PRIx64 "\",\"size\":%d", boot_job_id(),

@@ -4,6 +4,7 @@
 #include "base/thread.h"
 #include "diagnose/explain.h"
 #include "diagnose/hang.h"
+#include "diagnose/survivors.h"
 #include "engine/engine.h"
 
 #include <errno.h>
@@ -110,9 +111,9 @@ static void *watch(void *unused)
 }
 
 /* The job runs just as well without this, so a failure only leaves `weir status` blind to it. */
-void status_start(void)
+void status_take_over(void)
 {
-    if (job.local_rank != 0)
+    if (stopping || listener >= 0 || !is_first_living_on_host())
         return;
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     int length = snprintf(address.sun_path + 1, sizeof address.sun_path - 1,
@@ -120,7 +121,6 @@ void status_start(void)
     listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (listener < 0)
         return;
-    stopping = false;
     if (bind(listener, (struct sockaddr *)&address,
              (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length)) != 0 ||
         listen(listener, 8) != 0 || thread_start(&thread, "weir-status", watch, NULL) != 0) {
@@ -129,11 +129,17 @@ void status_start(void)
     }
 }
 
+void status_start(void)
+{
+    stopping = false;
+    status_take_over();
+}
+
 void status_stop(void)
 {
+    stopping = true;
     if (listener < 0)
         return;
-    stopping = true;
     shutdown(listener, SHUT_RDWR); /* ends the poll with POLLHUP */
     UNLOCKED(pthread_join(thread, NULL));
     close(listener);

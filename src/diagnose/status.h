@@ -1,5 +1,6 @@
-/* The watching thread, which the first rank of each host has. It sleeps on an abstract Unix socket
- * to answer `weir status`, and in rank 0 it also keeps the time for WEIR_HANG_WARNING.
+/* The watching thread, which the first living rank of each host has. It sleeps on an abstract Unix
+ * socket to answer `weir status`, and in the lowest living rank it also keeps the time for
+ * WEIR_HANG_WARNING.
  *
  * To a caller who is the job's user or root it writes a survey of the whole job, as text, and hangs
  * up. It reads nothing. */
@@ -10,3 +11,6 @@
 
 void status_start(void);
 void status_stop(void);
+
+/* A rank has died, and this one may now be its host's first. */
+void status_take_over(void);

@@ -1,7 +1,9 @@
 #include "diagnose/survey.h"
 
 #include "base/clock.h"
+#include "base/settings.h"
 #include "boot/boot.h"
+#include "diagnose/survivors.h"
 #include "diagnose/wire.h"
 
 #include <stdlib.h>
@@ -49,7 +51,8 @@ static void take_states(struct gather *gather, int rank, const char *text, size_
 {
     struct survey *survey = CONTAINER_OF(gather, struct survey, gather);
     struct thread_state state;
-    if (survey->asked_past.count) { /* so this rank may be answering a second time */
+    if (survey->asked_past.count ||
+        settings.fault_tolerance) { /* so this rank may be answering a second time */
         rank_set_tidy(&survey->answered);
         if (rank_set_find(&survey->answered, rank))
             return;
@@ -139,6 +142,9 @@ void survey_end(struct survey *survey)
 {
     survey->whole = !survey->gather.unanswered;
     gather_abandon(&survey->gather);
+    survey->dead = dead_ranks();
+    for (int i = 0; i < survey->dead.count; i++)
+        rank_set_add(&survey->answered, survey->dead.runs[i]);
     find_silent(survey);
     groups_sort(&survey->states);
     groups_sort(&survey->stacks);
@@ -159,5 +165,6 @@ void survey_free(struct survey *survey)
     groups_free(&survey->stacks);
     rank_set_free(&survey->answered);
     rank_set_free(&survey->silent);
+    rank_set_free(&survey->dead);
     rank_set_free(&survey->asked_past);
 }

@@ -27,6 +27,7 @@ struct survey {
     struct gather gather;
     struct survey_groups states, stacks;
     struct rank_set answered, silent;
+    struct rank_set dead;       /* once the survey has ended; they are not among the silent */
     struct rank_set asked_past; /* silent ranks whose branches were asked again without them */
     bool whole;                 /* so the ranks that gave no answer have exited */
     int running;                /* ranks that are not blocked */

@@ -69,6 +69,7 @@ struct rank {
     int rank;
     const char *host, *ending, *cpus;
     const char *network; /* NULL if it had none */
+    bool died;           /* set even if it left no part */
     double elapsed, helper, useful, queued;
     int64_t early_peak, early_budget, sends_held, refusals;
     struct time time;

@@ -168,6 +168,14 @@ static void read_rank(struct report_reader *reader, const json_t *part)
         rank->useful = MAX(0, rank->elapsed - rank->time.work - rank->time.waiting);
 }
 
+static void read_dead(struct report *report, const json_t *part)
+{
+    const json_t *dead = json_object_get(part, "dead") ? array_at(part, "dead") : NULL;
+    for (size_t i = 0; i < json_array_size(dead); i++)
+        report->ranks[integer_within(json_array_get(dead, i), "dead", 0, report->size - 1)].died =
+            true;
+}
+
 static int stretch_compare(const void *left, const void *right)
 {
     const struct report_stretch *a = left, *b = right;
@@ -290,6 +298,8 @@ static void read_job(const json_t *document, const json_t *about, const json_t *
                                        memory_zeroed((size_t)report->size, sizeof(int *))};
     for (size_t i = 0; i < json_array_size(parts); i++)
         read_rank(&reader, json_array_get(parts, i));
+    for (size_t i = 0; i < json_array_size(parts); i++)
+        read_dead(report, json_array_get(parts, i));
     places_end(reader.places);
     if (report->version > 1)
         read_causes(&reader, parts);

@@ -260,12 +260,15 @@ char *report_summary(const struct report *report)
     double elapsed = 0, work = 0, waiting = 0;
     const char *ending = NULL;
     int *missing = memory_zeroed((size_t)report->size, sizeof *missing), missing_count = 0;
+    int *dead = memory_zeroed((size_t)report->size, sizeof *dead), dead_count = 0;
     for (int i = 0; i < report->size; i++) {
         const struct rank *rank = &report->ranks[i];
         elapsed += rank->elapsed;
         work += rank->time.work;
         waiting += rank->time.waiting;
-        if (!rank->host)
+        if (rank->died)
+            dead[dead_count++] = i;
+        else if (!rank->host)
             missing[missing_count++] = i;
         else if (strcmp(rank->ending, "finalized") != 0)
             ending = rank->ending;
@@ -283,9 +286,12 @@ char *report_summary(const struct report *report)
         fputs(" Some regions are left out.", out);
     if (ending)
         fprintf(out, " The job %s.", ending);
+    if (dead_count)
+        fprintf(out, " It lost %s, which died.", words_for_ranks(dead, dead_count).text);
     if (missing_count)
         fprintf(out, " There is nothing from %s.", words_for_ranks(missing, missing_count).text);
     fclose(out);
     free(missing);
+    free(dead);
     return text;
 }
