@@ -49,11 +49,11 @@ def check_arrows(events, slack=500):
 
 def test_a_stored_trace_of_version_1_has_the_same_form():
     def forms(events):
-        """Slices without arguments appear only if some short step happened to take long."""
-        return {(event["ph"], *sorted(event.keys() - {"args"})) for event in events}
+        return {(event["ph"], *sorted(event)) for event in events}
 
     stored = json.loads((Path(__file__).parent / "version1/trace.json").read_text())["traceEvents"]
-    events, _ = traced("many_messages", 2, name="form")
+    # The stored trace has a track for the helper, so this run must be sure to need it.
+    events, _ = traced("helper_receives", 2, name="form")
     assert forms(stored) <= forms(events) and stored[0]["args"].keys() == events[0]["args"].keys()
 
 
