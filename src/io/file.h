@@ -16,9 +16,9 @@ struct file_hints {
 
 struct file {
     struct error_target target;
-    int64_t references;       /* the program's, and one for each access that it has not seen end */
-    struct comm *comm;        /* private */
-    struct follower follower; /* revokes it with the program's communicator */
+    int64_t references; /* the program's, and one for each access that it has not seen end */
+    struct comm *comm;  /* private */
+    struct comm_follower follower; /* revokes it with the program's communicator */
     struct storage storage;
     int mode;
     char *name;

@@ -205,7 +205,7 @@ int window_host_map(struct window_host *host, struct comm *comm, const struct wi
     if (host->count == 1)
         return block_make(host, NULL, plan, failed);
     struct comm *sharers;
-    struct follower follower;
+    struct comm_follower follower;
     TRY(sharers_of(host, comm, &sharers));
     follower_begin(&follower, sharers, comm, FOLLOW_REVOCATION);
     int error = block_make(host, sharers, plan, failed);

@@ -76,7 +76,7 @@ struct window {
     int asking_holders; /* those of them that have it now */
     uint64_t lock_mark; /* see lock.c; 0 if we must ask for every lock in a frame */
 
-    struct follower follower; /* revokes `comm` with the program's communicator */
+    struct comm_follower follower; /* revokes `comm` with the program's communicator */
     enum window_phase phase;
     bool has_lost; /* some target is gone, which may be known before the reason is */
 

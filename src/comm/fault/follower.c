@@ -6,7 +6,7 @@
 
 static struct list followers;
 
-static void follow(const struct follower *follower)
+static void follow(const struct comm_follower *follower)
 {
     const struct comm *parent = follower->parent;
     if (!follower->comm->revoked &&
@@ -17,17 +17,17 @@ static void follow(const struct follower *follower)
 static void on_trouble(struct comm *comm)
 {
     LIST_EACH (link, &followers) {
-        const struct follower *follower = CONTAINER_OF(link, struct follower, link);
+        const struct comm_follower *follower = CONTAINER_OF(link, struct comm_follower, link);
         if (follower->parent == comm)
             follow(follower);
     }
 }
 
-void follower_begin(struct follower *follower, struct comm *comm, struct comm *parent,
+void follower_begin(struct comm_follower *follower, struct comm *comm, struct comm *parent,
                     enum follower_manner manner)
 {
     static struct trouble_watcher watcher;
-    *follower = (struct follower){.comm = comm, .manner = manner};
+    *follower = (struct comm_follower){.comm = comm, .manner = manner};
     if (!settings.fault_tolerance)
         return;
     if (!watcher.troubled) {
@@ -39,7 +39,7 @@ void follower_begin(struct follower *follower, struct comm *comm, struct comm *p
     follow(follower);
 }
 
-void follower_end(struct follower *follower)
+void follower_end(struct comm_follower *follower)
 {
     if (!follower->parent)
         return;
@@ -48,7 +48,7 @@ void follower_end(struct follower *follower)
     follower->parent = NULL;
 }
 
-int follower_trouble(const struct follower *follower)
+int follower_trouble(const struct comm_follower *follower)
 {
     if (follower->parent)
         TRY(comm_trouble(follower->parent));
