@@ -7,6 +7,8 @@
 #include "base/settings_text.h"
 #include "coll/coll.h"
 #include "comm/connections.h"
+#include "comm/fault/trouble.h"
+#include "comm/other_deaths.h"
 #include "dynamic/names.h"
 #include "dynamic/port.h"
 #include "dynamic/spawn.h"
@@ -49,11 +51,13 @@ void dynamic_finish(void)
     names_withdraw();
     ports_close_all();
     other_jobs.closing = true;
+    other_deaths_set_finished(true);
 }
 
 void dynamic_resume(void)
 {
     other_jobs.closing = false;
+    other_deaths_set_finished(false);
 }
 
 bool dynamic_has_peers(void)
@@ -112,13 +116,20 @@ static int meet(struct comm *comm, int root, struct port_stream *stream, int err
     return error;
 }
 
-static int accept_at_root(const char *port_name, MPI_Info info, struct port_stream *stream)
+/* The other ranks have left the call by then. */
+static int give_up_on_trouble(void *comm)
+{
+    return comm_trouble(comm);
+}
+
+static int accept_at_root(const char *port_name, MPI_Info info, struct comm *comm,
+                          struct port_stream *stream)
 {
     struct port *port;
     TRY(pointer_argument(port_name, "port_name"));
     TRY(info_argument(info, &(struct info *){NULL}));
     TRY(port_find(port_name, &port));
-    return port_admit(port, NULL, NULL, stream);
+    return port_admit(port, give_up_on_trouble, comm, stream);
 }
 
 int api_comm_accept(const char *port_name, MPI_Info info, int root, struct comm *comm,
@@ -127,11 +138,12 @@ int api_comm_accept(const char *port_name, MPI_Info info, int root, struct comm 
     *newcomm = MPI_COMM_NULL;
     TRY(root_argument(root, comm));
     struct port_stream stream;
-    int error = comm->rank == root ? accept_at_root(port_name, info, &stream) : MPI_SUCCESS;
+    int error = comm->rank == root ? accept_at_root(port_name, info, comm, &stream) : MPI_SUCCESS;
     return meet(comm, root, &stream, error, MPI_ERR_PORT, newcomm);
 }
 
-static int connect_at_root(const char *port_name, MPI_Info handle, struct port_stream *stream)
+static int connect_at_root(const char *port_name, MPI_Info handle, struct comm *comm,
+                           struct port_stream *stream)
 {
     struct info *info;
     TRY(pointer_argument(port_name, "port_name"));
@@ -144,7 +156,7 @@ static int connect_at_root(const char *port_name, MPI_Info handle, struct port_s
         return fail(MPI_ERR_INFO_VALUE,
                     "the info key 'timeout' is '%s', but must be a time such as 90 or 10min",
                     given);
-    return port_call(port_name, timeout ? timeout : INT64_MAX, stream);
+    return port_call(port_name, timeout ? timeout : INT64_MAX, give_up_on_trouble, comm, stream);
 }
 
 int api_comm_connect(const char *port_name, MPI_Info info, int root, struct comm *comm,
@@ -153,7 +165,7 @@ int api_comm_connect(const char *port_name, MPI_Info info, int root, struct comm
     *newcomm = MPI_COMM_NULL;
     TRY(root_argument(root, comm));
     struct port_stream stream;
-    int error = comm->rank == root ? connect_at_root(port_name, info, &stream) : MPI_SUCCESS;
+    int error = comm->rank == root ? connect_at_root(port_name, info, comm, &stream) : MPI_SUCCESS;
     return meet(comm, root, &stream, error, MPI_ERR_PORT, newcomm);
 }
 
@@ -204,21 +216,33 @@ static int programs_read(const struct spawn_arguments *given, struct spawned_pro
     return MPI_SUCCESS;
 }
 
-/* Only the root knows how many there are. `count` is 0 there if its arguments were faulty. */
-static void error_codes_fill(struct spawned_program *programs, int count, int root,
-                             struct comm *comm, bool spawned, int *codes)
+/* The ranks that were asked for and granted, by program. */
+struct spawn_grants {
+    int count;
+    int (*ranks)[2];
+};
+
+/* Only the root knows them. `count` is 0 there if its arguments were faulty. If this fails, so does
+ * the meeting that follows. */
+static struct spawn_grants grants_share(const struct spawned_program *programs, int count, int root,
+                                        struct comm *comm)
 {
-    coll_bcast_bytes(&count, sizeof count, root, comm);
+    if (coll_bcast_bytes(&count, sizeof count, root, comm) != MPI_SUCCESS)
+        return (struct spawn_grants){0};
     int(*ranks)[2] = memory_zeroed((size_t)count + 1, sizeof *ranks);
     for (int i = 0; programs && i < count; i++) {
         ranks[i][0] = programs[i].asked;
         ranks[i][1] = programs[i].granted;
     }
-    coll_bcast_bytes(ranks, count * (int64_t)sizeof *ranks, root, comm);
-    for (int i = 0; i < count && codes != MPI_ERRCODES_IGNORE; i++)
-        for (int rank = 0; rank < ranks[i][0]; rank++)
-            *codes++ = spawned && rank < ranks[i][1] ? MPI_SUCCESS : MPI_ERR_SPAWN;
-    free(ranks);
+    int error = coll_bcast_bytes(ranks, count * (int64_t)sizeof *ranks, root, comm);
+    return (struct spawn_grants){error == MPI_SUCCESS ? count : 0, ranks};
+}
+
+static void error_codes_fill(struct spawn_grants grants, bool spawned, int *codes)
+{
+    for (int i = 0; i < grants.count && codes != MPI_ERRCODES_IGNORE; i++)
+        for (int rank = 0; rank < grants.ranks[i][0]; rank++)
+            *codes++ = spawned && rank < grants.ranks[i][1] ? MPI_SUCCESS : MPI_ERR_SPAWN;
 }
 
 static int spawn(const struct spawn_arguments *given, int root, struct comm *comm,
@@ -232,15 +256,19 @@ static int spawn(const struct spawn_arguments *given, int root, struct comm *com
     pid_t mpiexec = 0;
     int count = programs && error == MPI_SUCCESS ? given->count : 0;
     if (count)
+        error = comm_trouble(comm);
+    if (count && error == MPI_SUCCESS)
         error = spawn_grant(programs, count);
     if (count && error == MPI_SUCCESS)
         error = spawn_start(programs, count, &stream, &mpiexec);
+    struct spawn_grants grants = grants_share(programs, count, root, comm);
     error = meet(comm, root, &stream, error, MPI_ERR_SPAWN, intercomm);
     if (count && error == MPI_SUCCESS) {
         const struct comm *inter = handle_find(HANDLE_COMM, HANDLE_VALUE(*intercomm));
         spawn_note_job(mpiexec, process_id_of(group_process(inter->remote, 0)).job);
     }
-    error_codes_fill(programs, count, root, comm, error == MPI_SUCCESS, codes);
+    error_codes_fill(grants, error == MPI_SUCCESS, codes);
+    free(grants.ranks);
     free(programs);
     return error;
 }

@@ -18,6 +18,7 @@
 #include "diagnose/diagnose.h"
 #include "engine/news.h"
 #include "io/access.h"
+#include "process/jobs.h"
 #include "rma/rma.h"
 #include "transport/transports.h"
 
@@ -274,7 +275,7 @@ int api_abort(MPI_Comm comm, int errorcode)
     const struct comm *aborted = handle_find(HANDLE_COMM, HANDLE_VALUE(comm));
     fflush(stdout);
     if (settings.fault_tolerance && aborted && !aborted->inter && aborted->size == 1 &&
-        job.size > 1) {
+        (job.size > 1 || other_jobs.count)) {
         warn("MPI_Abort: the program ended this rank with error code %d", errorcode);
         _exit(errorcode & 255 ? errorcode : 1);
     }

@@ -36,7 +36,8 @@ struct slot {
 /* Under fault tolerance, mpiexec keeps one of these on every board for each rank of the job. */
 struct fate {
     _Atomic int programs_left; /* this many of its programs are known to have finished */
-    int nth_death;             /* not about this rank: the entries also list the dead, in order */
+    _Atomic bool host_is_lost;
+    int nth_death; /* not about this rank: the entries also list the dead, in order */
 };
 
 struct board {
@@ -68,6 +69,7 @@ struct board_request {
         REQUEST_FENCE,
         REQUEST_ADDRESSES,  /* subject: whose */
         REQUEST_NEW_MEMORY, /* a fence, before the end of which mpiexec makes `renewed_memory` */
+        REQUEST_HERALD,     /* subject: whether it is to listen on the network */
         /* The rest get no answer. */
         REQUEST_WATCH,   /* this program is not mpiexec's own child */
         REQUEST_SUSPECT, /* subject: a rank that is to be killed, unless it has finished */

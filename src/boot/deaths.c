@@ -29,6 +29,11 @@ int boot_nth_death(int index)
     return board_fates(boot.board)[index].nth_death;
 }
 
+bool boot_host_is_lost(int dead_rank)
+{
+    return board_fates(boot.board)[dead_rank].host_is_lost;
+}
+
 void boot_await_death(int known)
 {
     futex_wait(&boot.board->deaths, (uint32_t)known, FOREVER);
@@ -47,6 +52,15 @@ bool boot_has_finished(int rank)
 bool boot_is_condemned(int local_rank)
 {
     return boot.board->slots[local_rank].condemned;
+}
+
+bool boot_ask_for_herald(bool for_other_hosts, struct herald_contact *contact)
+{
+    if (!boot.board->mpiexec.pid)
+        return false;
+    mpiexec_fetch_herald(for_other_hosts, contact);
+    contact->programs = boot.slot->programs;
+    return true;
 }
 
 void boot_bequeath_job(int pid)

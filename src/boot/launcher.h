@@ -5,6 +5,7 @@
 #pragma once
 
 #include "boot/board.h"
+#include "boot/herald_contact.h"
 
 struct launcher {
     const char *name;
@@ -44,6 +45,7 @@ extern struct boot {
 void mpiexec_join(void);
 void mpiexec_fence(void);
 size_t mpiexec_fetch_addresses(int rank, char *addresses);
+void mpiexec_fetch_herald(bool for_other_hosts, struct herald_contact *contact);
 void mpiexec_wake(void);                         /* to look at the board */
 void mpiexec_tell(struct board_request request); /* one that gets no answer */
 

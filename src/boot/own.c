@@ -238,6 +238,12 @@ size_t mpiexec_fetch_addresses(int rank, char *addresses)
                ADDRESSES_LIMIT);
 }
 
+void mpiexec_fetch_herald(bool for_other_hosts, struct herald_contact *contact)
+{
+    ask((struct board_request){REQUEST_HERALD, .subject = for_other_hosts}, contact,
+        sizeof *contact);
+}
+
 void mpiexec_tell(struct board_request request)
 {
     if (requests >= 0)

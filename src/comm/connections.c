@@ -69,7 +69,7 @@ void connections_count(const struct comm *comm, int change)
 void connections_renew(int process)
 {
     const struct endpoint *endpoint = endpoint_find(process);
-    if (endpoint && endpoint_ended(endpoint) && !process_in_own_job(process))
+    if (endpoint && endpoint->state == ENDPOINT_CLOSED && !process_in_own_job(process))
         endpoint_forget(process);
 }
 

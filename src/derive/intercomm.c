@@ -109,15 +109,18 @@ int derive_intercomm(struct comm *local, int leader, const struct bridge *bridge
     struct group_introduction theirs = {0};
     struct member_range *members = NULL;
     int error = members_exchange(local, leader, bridge, &theirs, &members);
-    if (error != MPI_SUCCESS) {
-        free(members);
-        return error;
-    }
-    if (!is_one_job(local->group, members, theirs.value)) {
+    /* The other leader may be waiting to be introduced, and then hears that this group has failed.
+     */
+    bool has_members = error == MPI_SUCCESS || (local->rank == leader && theirs.value > 0);
+    if (has_members && !is_one_job(local->group, members, theirs.value)) {
         free(members);
         return derive_introduce(local, leader,
                                 &(struct bridge_link){{bridge_exchange}, bridge}.link, MPI_SUCCESS,
                                 MPI_ERR_COMM, inter);
+    }
+    if (error != MPI_SUCCESS) {
+        free(members);
+        return error;
     }
     struct group *remote = group_of_description(members, theirs.value, local->group->session);
     free(members);

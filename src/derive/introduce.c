@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "coll/coll.h"
 #include "comm/connections.h"
+#include "comm/other_deaths.h"
+#include "p2p/trouble.h"
 #include "process/jobs.h"
 #include "transport/transports.h"
 
@@ -16,41 +18,59 @@ struct meeting {
     int leader, class;
     struct leader_link *link;
     int leader_error;
+    bool is_last_swap;
 };
+
+/* Tells the other leader whether this group goes on, and learns the same of its group. So neither
+ * waits for one that has given up. */
+static int leaders_confer(struct meeting *meeting, int own_error)
+{
+    int64_t ours = own_error, theirs = MPI_SUCCESS;
+    TRY(meeting->link->exchange(meeting->link, &ours, sizeof ours, &theirs, sizeof theirs));
+    if (theirs == MPIX_ERR_PROC_FAILED)
+        return fail(MPIX_ERR_PROC_FAILED, "a rank of the other group has died");
+    return theirs ? fail(meeting->class, "the call has failed in the other group") : MPI_SUCCESS;
+}
 
 /* Every rank gets what the other group's leader gave, or the leader's error. */
 static int swap(struct meeting *meeting, const void *mine, size_t bytes, void *theirs,
                 size_t their_bytes)
 {
-    char words[512] = "";
+    struct {
+        int class;
+        char words[508];
+    } outcome = {0};
     if (meeting->local->rank == meeting->leader) {
-        if (!meeting->leader_error)
-            meeting->leader_error =
-                meeting->link->exchange(meeting->link, mine, bytes, theirs, their_bytes);
-        if (meeting->leader_error)
-            snprintf(words, sizeof words, "at the root, rank %d, %s", meeting->leader,
-                     error_words(meeting->leader_error) ? error_words(meeting->leader_error)
-                                                        : "the call failed");
+        int error =
+            meeting->leader_error ? meeting->leader_error : leaders_confer(meeting, MPI_SUCCESS);
+        if (!error)
+            error = meeting->link->exchange(meeting->link, mine, bytes, theirs, their_bytes);
+        meeting->leader_error = error;
+        if (error) {
+            outcome.class = error_is_fault(error) ? error : meeting->class;
+            snprintf(outcome.words, sizeof outcome.words, "at the root, rank %d, %s",
+                     meeting->leader, error_words(error) ? error_words(error) : "the call failed");
+        }
     }
-    /* The words wait in the leader's thread, where the broadcast records no error over them. */
-    coll_bcast_bytes(words, sizeof words, meeting->leader, meeting->local);
-    if (*words)
-        return meeting->leader_error ? meeting->leader_error : fail(meeting->class, "%s", words);
-    coll_bcast_bytes(theirs, (int64_t)their_bytes, meeting->leader, meeting->local);
-    return MPI_SUCCESS;
+    /* The words wait in the leader's thread, where a broadcast that works records none over them.
+     */
+    TRY(coll_bcast_bytes(&outcome, sizeof outcome, meeting->leader, meeting->local));
+    if (outcome.class)
+        return meeting->leader_error ? meeting->leader_error
+                                     : fail(outcome.class, "%s", outcome.words);
+    return coll_bcast_bytes(theirs, (int64_t)their_bytes, meeting->leader, meeting->local);
 }
 
-static int64_t greatest(const struct meeting *meeting, int64_t value)
+static int keep_greatest(const struct meeting *meeting, int64_t *value)
 {
-    coll_allreduce_int64(&value, 1, MPI_MAX, meeting->local);
-    return value;
+    return coll_allreduce_int64(value, 1, MPI_MAX, meeting->local);
 }
 
 /* A network slows every poll a little, so it is started only if some pair needs one. */
 static int start_network_if_needed(struct meeting *meeting)
 {
     int64_t own = (int64_t)neighbour_own_contact()->locality, bounds[] = {own, ~own}, theirs = 0;
-    coll_allreduce_int64(bounds, 2, MPI_MAX, meeting->local);
+    TRY(coll_allreduce_int64(bounds, 2, MPI_MAX, meeting->local));
     int64_t shared = bounds[0] == ~bounds[1] ? own : 0;
     TRY(swap(meeting, &shared, sizeof shared, &theirs, sizeof theirs));
     if (!shared || shared != theirs)
@@ -66,7 +86,7 @@ struct group_summary {
 static int summaries_swap(struct meeting *meeting, struct group_summary *ours,
                           struct group_summary *theirs)
 {
-    coll_bcast_bytes(&ours->id, sizeof ours->id, meeting->leader, meeting->local);
+    TRY(coll_bcast_bytes(&ours->id, sizeof ours->id, meeting->leader, meeting->local));
     TRY(swap(meeting, ours, sizeof *ours, theirs, sizeof *theirs));
     if (theirs->size < 1 || theirs->size > GROUP_SIZE_LIMIT || theirs->contact_bytes % 8 ||
         theirs->contact_bytes < sizeof(struct process_contact) ||
@@ -76,25 +96,33 @@ static int summaries_swap(struct meeting *meeting, struct group_summary *ours,
 }
 
 /* Gives the other group's contacts, which the caller frees. */
-static int contacts_swap(struct meeting *meeting, struct group_summary *theirs, char **contacts)
+static int contacts_swap(struct meeting *meeting, const struct process_contact *own,
+                         struct group_summary *theirs, char **contacts)
+{
+    int64_t address_bytes = own->address_bytes;
+    TRY(keep_greatest(meeting, &address_bytes));
+    size_t each = sizeof *own + ROUND_UP((size_t)address_bytes, 8);
+    struct group_summary ours = {comm_id_new(), (uint64_t)meeting->local->size, each};
+    TRY(summaries_swap(meeting, &ours, theirs));
+    theirs->id = MIN(theirs->id, ours.id);
+    size_t their_bytes = theirs->size * theirs->contact_bytes;
+    *contacts = memory_allocate(their_bytes);
+    char *all = memory_allocate(ours.size * each);
+    int error = coll_allgather_bytes(own, all, (int64_t)each, meeting->local);
+    if (error == MPI_SUCCESS)
+        error = swap(meeting, all, ours.size * each, *contacts, their_bytes);
+    free(all);
+    return error;
+}
+
+/* The caller frees it. */
+static struct process_contact *own_contact(void)
 {
     struct process_contact *own = memory_zeroed(1, sizeof *own + CONTACT_ADDRESS_LIMIT);
     jobs_describe_self(own);
+    other_deaths_offer(&own->herald);
     own->address_bytes = (uint32_t)process_address(job.rank, own->address, CONTACT_ADDRESS_LIMIT);
-    size_t each = sizeof *own + ROUND_UP((size_t)greatest(meeting, own->address_bytes), 8);
-    struct group_summary ours = {comm_id_new(), (uint64_t)meeting->local->size, each};
-    int error = summaries_swap(meeting, &ours, theirs);
-    if (error == MPI_SUCCESS) {
-        char *all = memory_allocate(ours.size * each);
-        coll_allgather_bytes(own, all, (int64_t)each, meeting->local);
-        size_t their_bytes = theirs->size * theirs->contact_bytes;
-        *contacts = memory_allocate(their_bytes);
-        error = swap(meeting, all, ours.size * each, *contacts, their_bytes);
-        theirs->id = MIN(theirs->id, ours.id);
-        free(all);
-    }
-    free(own);
-    return error;
+    return own;
 }
 
 static int group_learn(const struct meeting *meeting, const struct group_summary *summary,
@@ -116,13 +144,15 @@ static int group_learn(const struct meeting *meeting, const struct group_summary
     if (common > 0)
         return fail(MPI_ERR_COMM, "the two groups have %d ranks in common, but must have none",
                     common);
-    return MPI_SUCCESS;
+    return other_deaths_follow(*group, meeting->class);
 }
 
-/* Either every process of both groups goes on, or none does. */
+/* Either every process of both groups goes on, or none does, unless one dies meanwhile. */
 static int agree(struct meeting *meeting, int own_error)
 {
-    int64_t ours = greatest(meeting, own_error ? meeting->local->rank + 1 : 0), theirs = 0;
+    int64_t ours = own_error ? meeting->local->rank + 1 : 0, theirs = 0;
+    TRY(keep_greatest(meeting, &ours));
+    meeting->is_last_swap = true;
     int error = swap(meeting, &ours, sizeof ours, &theirs, sizeof theirs);
     if (error || own_error)
         return error ? error : own_error;
@@ -132,22 +162,37 @@ static int agree(struct meeting *meeting, int own_error)
     return MPI_SUCCESS;
 }
 
+static void give_up(struct meeting *meeting, int error)
+{
+    char words[512];
+    snprintf(words, sizeof words, "%s",
+             error_words(error) ? error_words(error) : "the call failed");
+    leaders_confer(meeting, error);
+    error_record(error, "%s", words);
+}
+
 int derive_introduce(struct comm *local, int leader, struct leader_link *link, int leader_error,
                      int class, struct comm **inter)
 {
-    struct meeting meeting = {local, leader, class, link, leader_error};
+    struct meeting meeting = {local, leader, class, link, .leader_error = leader_error};
     connections_collect();
-    TRY(start_network_if_needed(&meeting));
     struct group_summary theirs = {0};
     struct group *remote = NULL;
     char *contacts = NULL;
-    int error = contacts_swap(&meeting, &theirs, &contacts);
+    int error = start_network_if_needed(&meeting);
+    if (error == MPI_SUCCESS) {
+        struct process_contact *own = own_contact();
+        error = contacts_swap(&meeting, own, &theirs, &contacts);
+        free(own);
+    }
     if (error == MPI_SUCCESS)
         error = agree(&meeting, group_learn(&meeting, &theirs, contacts, &remote));
     if (error == MPI_SUCCESS) {
         *inter = comm_new(local->group, remote);
         comm_open(*inter, theirs.id);
     }
+    if (error && local->rank == leader && !meeting.leader_error && !meeting.is_last_swap)
+        give_up(&meeting, error);
     if (remote)
         group_release(remote);
     free(contacts);

@@ -24,10 +24,14 @@ struct port_call {
     int count;
     int error; /* of the attempt that failed last */
     int64_t deadline, timeout;
+    int (*give_up)(void *argument);
+    void *argument;
 };
 
-static int check_time(const struct port_call *call)
+static int check_patience(const struct port_call *call)
 {
+    if (call->give_up)
+        TRY(call->give_up(call->argument));
     if (clock_now() < call->deadline)
         return MPI_SUCCESS;
     return fail(MPI_ERR_PORT,
@@ -56,7 +60,7 @@ static int attempt_start(struct port_call *call, const struct sockaddr *address,
             attempt_fail(call, attempt, errno);
             break;
         }
-        TRY(check_time(call));
+        TRY(check_patience(call));
         sockets_await(NULL, 0);
     }
     return MPI_SUCCESS;
@@ -135,7 +139,7 @@ static int find_port(struct port_call *call, struct port_stream *stream)
         }
         if (!count)
             return refuse(call);
-        TRY(check_time(call));
+        TRY(check_patience(call));
         sockets_await(sockets, count);
     }
 }
@@ -145,20 +149,23 @@ static int await_admission(struct port_call *call, struct port_stream *stream)
 {
     struct pollfd socket = {stream->socket, POLLIN, 0};
     for (sockets_await(&socket, 1); !socket.revents; sockets_await(&socket, 1))
-        TRY(check_time(call));
+        TRY(check_patience(call));
     char nothing = 0;
     call->error = ECONNRESET;
     return stream->link.exchange(&stream->link, &nothing, 0, &nothing, 0) ? refuse(call)
                                                                           : MPI_SUCCESS;
 }
 
-int port_call(const char *name, int64_t timeout, struct port_stream *stream)
+int port_call(const char *name, int64_t timeout, int (*give_up)(void *argument), void *argument,
+              struct port_stream *stream)
 {
     int64_t now = clock_now();
     struct port_call call = {.greeting.magic = PORT_MAGIC,
                              .error = EHOSTUNREACH,
                              .deadline = now + MIN(timeout, INT64_MAX - now),
-                             .timeout = timeout};
+                             .timeout = timeout,
+                             .give_up = give_up,
+                             .argument = argument};
     TRY(port_name_parse(name, &call.name));
     random_fill(call.greeting.nonce, sizeof call.greeting.nonce);
     int error = find_port(&call, stream);

@@ -46,20 +46,12 @@ socklen_t port_unix_address(const struct port_name *name, struct sockaddr_un *ad
     return offsetof(struct sockaddr_un, sun_path) + 1 + PORT_SOCKET_LETTERS;
 }
 
-/* The kernel chooses the name or the number, which is then left in `address`. */
 static bool listen_on(struct port *port, struct sockaddr *address, socklen_t bytes, socklen_t room)
 {
-    int listener = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (listener >= 0 && bind(listener, address, bytes) == 0 && listen(listener, SOMAXCONN) == 0 &&
-        getsockname(listener, address, &room) == 0) {
-        port->listeners[port->listener_count++] = listener;
-        return true;
-    }
-    int error = errno;
+    int listener = socket_listen(address, bytes, room);
     if (listener >= 0)
-        close(listener);
-    errno = error;
-    return false;
+        port->listeners[port->listener_count++] = listener;
+    return listener >= 0;
 }
 
 /* An address that cannot be used, or does not fit in the name, is passed over. */

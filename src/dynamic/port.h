@@ -21,8 +21,10 @@ void ports_close_all(void);
 int port_admit(struct port *port, int (*give_up)(void *argument), void *argument,
                struct port_stream *stream);
 
-/* The other side: waits to be admitted, for at most `timeout`. Fails with MPI_ERR_PORT. */
-int port_call(const char *name, int64_t timeout, struct port_stream *stream);
+/* The other side: waits to be admitted, for at most `timeout` and until `give_up` as above. Its
+ * own errors are of class MPI_ERR_PORT. */
+int port_call(const char *name, int64_t timeout, int (*give_up)(void *argument), void *argument,
+              struct port_stream *stream);
 
 /* The address of the abstract Unix socket in a name. */
 struct sockaddr_un;

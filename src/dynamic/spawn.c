@@ -2,8 +2,11 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/settings.h"
 #include "base/settings_text.h"
 #include "boot/boot.h"
+#include "boot/deaths.h"
+#include "comm/other_deaths.h"
 #include "dynamic/names.h"
 #include "dynamic/port.h"
 #include "engine/lock.h"
@@ -52,7 +55,8 @@ static int status_of(int how)
 static void child_end(struct spawned_job *child, int how)
 {
     const struct other_job *other = job_with_id(child->id);
-    if (other && other->communicators && !failure_status)
+    bool has_died = settings.fault_tolerance && status_of(how) >= 128;
+    if (other && other->communicators && !failure_status && !has_died)
         failure_status = status_of(how);
     child_remove(child);
 }
@@ -87,6 +91,23 @@ int spawn_await_all(void)
         warn("a spawned job ended with status %d while connected, so this process does too",
              failure_status);
     return failure_status;
+}
+
+/* The slots that this process's children hold. */
+static int64_t living_children(void)
+{
+    int64_t ranks = children_ranks;
+    LIST_EACH (link, &children) {
+        const struct other_job *other =
+            job_with_id(CONTAINER_OF(link, struct spawned_job, link)->id);
+        ranks -= other ? (int64_t)other->dead.count : 0;
+    }
+    return ranks;
+}
+
+static int64_t living_ranks(void)
+{
+    return job.size - boot_death_count() + living_children();
 }
 
 /* Reads one of A, A:B and A:B:STEP. */
@@ -139,7 +160,7 @@ static int grant_softly(struct spawned_program *program, const char *soft, int64
 int spawn_grant(struct spawned_program *programs, int count)
 {
     spawn_reap();
-    int64_t free_slots = boot_universe_size() - job.size - children_ranks;
+    int64_t free_slots = boot_universe_size() - living_ranks();
     for (struct spawned_program *program = programs; program < programs + count; program++) {
         const char *soft = info_get(program->info, "soft");
         program->granted = program->asked;
@@ -202,13 +223,27 @@ static bool add_info(struct word_list *line, const struct info *info)
     return names_hosts;
 }
 
+static void add_deaths(struct word_list *line)
+{
+    for (int i = 0; i < boot_death_count(); i++) {
+        int rank = boot_nth_death(i);
+        word_take(line, text_printf("--%s=%s", boot_host_is_lost(rank) ? "lost-host" : "freed-slot",
+                                    boot_host_name(rank)));
+    }
+    for (int i = 0; other_deaths_lost_host(i); i++)
+        word_take(line, text_printf("--lost-host=%s", other_deaths_lost_host(i)));
+}
+
 /* Returns whether any of the ranks may be on another host. */
 static bool command_line_write(const struct spawned_program *programs, int count,
                                struct word_list *line, int *ranks)
 {
     bool other_hosts = getenv("WEIR_HOSTS");
-    word_take(line, text_printf("--spawned=%lld", (long long)children_ranks));
+    word_take(line, text_printf("--spawned=%lld", (long long)living_children()));
     word_add(line, "--stdin=none");
+    if (settings.fault_tolerance)
+        word_add(line, "--fault-tolerance");
+    add_deaths(line);
     for (const struct spawned_program *program = programs; program < programs + count; program++) {
         if (!program->granted)
             continue;
@@ -240,7 +275,7 @@ static struct word_list environment_write(const char *port_name, int ranks)
     word_take(&environment,
               text_printf(PARENT_VARIABLE "=%" PRIx64 ":%s", names_family(), port_name));
     /* With more processes than slots, the universe still holds all that are known to run. */
-    int64_t universe = MAX(boot_universe_size(), job.size + children_ranks + ranks);
+    int64_t universe = MAX(boot_universe_size(), living_ranks() + ranks);
     word_take(&environment, text_printf(UNIVERSE_VARIABLE "=%" PRId64, universe));
     return environment;
 }
@@ -297,6 +332,8 @@ static int start_and_admit(char **arguments, struct port *port, const char *port
     words_free(&environment);
     if (failure)
         return fail(MPI_ERR_SPAWN, "cannot run %s: %s", arguments[0], strerror(failure));
+    if (settings.fault_tolerance)
+        boot_bequeath_job(job_to_be->pid);
     struct spawned_job *child = memory_copy_of(job_to_be, sizeof *child);
     list_append(&children, &child->link);
     children_ranks += child->ranks;
@@ -337,13 +374,18 @@ struct comm *spawn_meet_parents(void)
         return NULL;
     names_inherited_family = strtoull(text, &text, 16);
     struct port_stream stream;
-    int error = job.rank == 0 ? port_call(text + (*text == ':'), INT64_MAX, &stream) : MPI_SUCCESS;
+    int error = job.rank == 0 ? port_call(text + (*text == ':'), INT64_MAX, NULL, NULL, &stream)
+                              : MPI_SUCCESS;
     bool called = job.rank == 0 && error == MPI_SUCCESS;
     struct comm *parents = NULL;
     error = derive_introduce(comm_job, 0, &stream.link, error, MPI_ERR_SPAWN, &parents);
     if (called)
         close(stream.socket);
-    if (error != MPI_SUCCESS)
+    if (error == MPI_SUCCESS)
+        return parents;
+    if (!settings.fault_tolerance)
         fatal("cannot connect to the job that spawned this one: %s", error_words(error));
-    return parents;
+    /* Some parents may have seen the call succeed. They can outlive a death, but not an abort. */
+    warn("cannot connect to the job that spawned this one: %s", error_words(error));
+    _exit(1);
 }

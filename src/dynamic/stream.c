@@ -2,13 +2,10 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/settings.h"
 #include "engine/engine.h"
 #include "engine/source.h"
 
 #include <errno.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -58,16 +55,6 @@ void sockets_await(struct pollfd *sockets, int count)
     int milliseconds = engine_poll() ? 0 : engine.operations ? 1 : 20;
     UNLOCKED(poll(sockets, (nfds_t)count, milliseconds));
     source_end(&source);
-}
-
-void socket_prepare(int socket)
-{
-    int seconds = (int)(settings.link_timeout / SECOND), probe = MIN(MAX(seconds / 3, 1), 3600);
-    setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
-    setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &probe, sizeof probe);
-    setsockopt(socket, IPPROTO_TCP, TCP_KEEPINTVL, &probe, sizeof probe);
-    setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){seconds * 1000}, sizeof(int));
 }
 
 static bool note_transfer(ssize_t moved, size_t *done)

@@ -42,9 +42,6 @@ uint64_t stream_proof(const struct port_stream *stream, bool of_server);
 /* Makes a stream of a connected socket of the program's, on which there is no secret to prove. */
 int stream_join(int socket, struct port_stream *stream);
 
-/* Has a TCP socket fail once its peer has been silent for WEIR_LINK_TIMEOUT, and send at once. */
-void socket_prepare(int socket);
-
 /* Adds what has come to `bytes` bytes, of which `*done` are there. False if the socket has ended.
  */
 bool socket_read_some(int socket, void *to, size_t bytes, size_t *done);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/futex.h"
+#include "base/settings.h"
 #include "base/thread.h"
 
 #include <errno.h>
@@ -10,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define WATCH_PERIOD (200 * MILLISECOND)
@@ -72,7 +74,8 @@ void job_count_communicator(struct other_job *other, int change)
     other_jobs.connected -= other->communicators > 0;
     other->communicators += change;
     other_jobs.connected += other->communicators > 0;
-    if (change < 0 || !other->neighbour || atomic_exchange(&watch_is_wanted, true))
+    if (change < 0 || !other->neighbour || settings.fault_tolerance ||
+        atomic_exchange(&watch_is_wanted, true))
         return;
     int error = started ? 0 : thread_start(NULL, "weir-jobs", watch, NULL);
     if (error)
@@ -151,7 +154,7 @@ static struct other_job *job_add(uint64_t id, int size)
     if (first < 0)
         return NULL;
     struct other_job *other = memory_allocate(sizeof *other);
-    *other = (struct other_job){.id = id, .size = size, .first = first};
+    *other = (struct other_job){.id = id, .size = size, .first = first, .herald_socket = -1};
     table_put(&jobs_by_id, id, other);
     int place = count_up_to(first);
     struct other_job **all = other_jobs.by_number = memory_resize(
@@ -173,6 +176,10 @@ void job_forget(struct other_job *other)
     TABLE_EACH (entry, &other->contacts)
         free(entry->value);
     table_clear(&other->contacts);
+    table_clear(&other->dead);
+    table_clear(&other->finished);
+    if (other->herald_socket >= 0)
+        shutdown(other->herald_socket, SHUT_RDWR);
     if (other->neighbour)
         neighbour_close(other->neighbour);
     free(other);

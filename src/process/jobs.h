@@ -1,13 +1,14 @@
 /* The other jobs that this process has been introduced to, and those of their ranks that it knows.
  *
  * A job is connected while a communicator here holds any of its ranks, and only then does its death
- * end ours. It stays known for longer: while a group names it, or a rank of it that we may have
+ * concern ours. It stays known for longer: while a group names it, or a rank of it that we may have
  * talked to lives. So two processes that connect again find their endpoints as they left them.
  *
  * Call everything here with the engine's lock held. */
 #pragma once
 
 #include "base/table.h"
+#include "boot/herald_contact.h"
 #include "boot/neighbour.h"
 #include "process/process.h"
 
@@ -18,6 +19,7 @@ struct process_contact {
     struct process_id id;
     uint8_t secret[JOB_SECRET_BYTES];
     struct seat_contact seat;
+    struct herald_contact herald;
     int32_t job_size;
     uint32_t address_bytes;
     char program[40], host[72];
@@ -34,6 +36,10 @@ struct other_job {
     int64_t references;              /* from groups */
     _Atomic int communicators;       /* the watching thread reads it, and nothing else with it */
     int64_t seen_dead_at;            /* the watching thread's own */
+    /* Under fault tolerance: see comm/other_deaths.h. */
+    int herald_socket;           /* -1 unless a thread listens there */
+    struct table dead, finished; /* by rank */
+    bool has_ended;              /* so every rank is one or the other */
 };
 
 extern struct other_jobs {
@@ -43,7 +49,7 @@ extern struct other_jobs {
     _Atomic bool closing; /* MPI has been finalized, so no death concerns us */
 } other_jobs;
 
-/* Fills in everything but the address. */
+/* Fills in everything but the address and the herald. */
 void jobs_describe_self(struct process_contact *contact);
 
 /* Takes note of a contact that may be damaged, and is `bytes` long with its padding. Gives its

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/socket.h>
 
 struct process_id process_id_of(int process)
 {
@@ -51,13 +52,23 @@ bool process_has_left(int process)
 
 void process_suspect(int process)
 {
-    if (process_in_own_job(process))
+    if (process_in_own_job(process)) {
         boot_suspect(process);
+        return;
+    }
+    const struct other_job *other = job_of_process(process);
+    struct tiding suspicion = {TIDING_SUSPECT, process - other->first,
+                               other->sample->herald.programs};
+    if (other->herald_socket >= 0)
+        send(other->herald_socket, &suspicion, sizeof suspicion, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 bool process_has_finished(int process)
 {
-    return process_in_own_job(process) && boot_has_finished(process);
+    if (process_in_own_job(process))
+        return boot_has_finished(process);
+    const struct other_job *other = job_of_process(process);
+    return table_get(&other->finished, (uint64_t)(process - other->first));
 }
 
 bool process_is_condemned(int process)

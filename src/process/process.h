@@ -35,8 +35,8 @@ bool process_seat(int process, struct host_seat *seat);
  * connected. It costs a system call. */
 bool process_has_left(int process);
 
-/* Under fault tolerance: asks its launcher to kill a process that cannot be reached. One that has
- * finished with MPI is spared, and process_has_finished() soon says so. */
+/* Under fault tolerance: asks its launcher to kill a connected process that is out of reach. One
+ * that has finished with MPI is spared, and process_has_finished() soon says so. */
 void process_suspect(int process);
 bool process_has_finished(int process);
 

@@ -1,11 +1,13 @@
 #include "transport/network/interface.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/settings.h"
 
 #include <errno.h>
 #include <ifaddrs.h>
 #include <limits.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -197,4 +199,26 @@ struct interfaces interfaces_choose(bool spans_hosts)
     if (chosen.count == 0)
         refuse_setting(list_all());
     return chosen;
+}
+
+int socket_listen(struct sockaddr *address, socklen_t bytes, socklen_t room)
+{
+    int listener = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (listener < 0 || (bind(listener, address, bytes) == 0 && listen(listener, SOMAXCONN) == 0 &&
+                         getsockname(listener, address, &room) == 0))
+        return listener;
+    int error = errno;
+    close(listener);
+    errno = error;
+    return -1;
+}
+
+void socket_prepare(int socket)
+{
+    int seconds = (int)(settings.link_timeout / SECOND), probe = MIN(MAX(seconds / 3, 1), 3600);
+    setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+    setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &probe, sizeof probe);
+    setsockopt(socket, IPPROTO_TCP, TCP_KEEPINTVL, &probe, sizeof probe);
+    setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){seconds * 1000}, sizeof(int));
 }

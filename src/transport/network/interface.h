@@ -47,3 +47,10 @@ socklen_t address_to_socket(const struct in6_addr *address, in_port_t port,
 /* How many leading bits two addresses have in common. */
 int address_shared_bits(const struct in6_addr *a, const struct in6_addr *b);
 const char *address_text(const struct in6_addr *address, char text[INET6_ADDRSTRLEN]);
+
+/* A listening socket that does not block, or -1 with errno set. The kernel chooses the name or the
+ * number, which is left in `address`. */
+int socket_listen(struct sockaddr *address, socklen_t bytes, socklen_t room);
+
+/* Has a TCP socket fail once its peer has been silent for WEIR_LINK_TIMEOUT, and send at once. */
+void socket_prepare(int socket);

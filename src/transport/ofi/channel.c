@@ -5,6 +5,7 @@
 #include "transport/network/address.h"
 #include "transport/network/loss.h"
 #include "transport/ofi/packet.h"
+#include "transport/ofi/remote.h"
 #include "transport/tcp/tcp.h"
 
 #include <stdlib.h>
@@ -75,6 +76,7 @@ void ofi_channel_close(struct endpoint *peer)
         table_remove(&watched_on_host, host_of(channel));
     channel->gone |=
         loss_forget(peer->process) || peer->state == ENDPOINT_FAILED || !has_met(channel);
+    channel->has_died = peer->state == ENDPOINT_FAILED;
     channel->peer = NULL;
     packets_close(channel);
     tcp_unwatch(peer->process);
@@ -114,6 +116,22 @@ static bool is_busy(const struct ofi_channel *channel)
     return channel->is_unsent || channel->sends || channel->pieces || !list_empty(&channel->copies);
 }
 
+/* A provider may go on trying for ever to reach a dead host. That must neither hold up requests nor
+ * use up the room for operations toward the living. */
+static void write_off(struct ofi_channel *channel)
+{
+    channel->written_off = true;
+    packets.in_flight -= channel->sends;
+    remote_write_off(channel);
+}
+
+/* The last agreement waits for a peer until its endpoint ends, and a send to one that has exited
+ * may seem to succeed. */
+static bool may_be_awaited(const struct ofi_channel *channel)
+{
+    return settings.fault_tolerance && losses.closing && channel->needed;
+}
+
 void ofi_channels_check(int64_t now)
 {
     int lifelines = 0;
@@ -124,11 +142,14 @@ void ofi_channels_check(int64_t now)
         channel->moved = false;
         if (channel->peer) {
             bool may_have_left = now - channel->moved_at >= STALL_TIME ||
-                                 (channel->peer_took_leave && !losses.closing);
+                                 (channel->peer_took_leave && !losses.closing) ||
+                                 may_be_awaited(channel);
             if (may_have_left && lifelines < LIFELINES_A_CHECK)
                 lifelines += tcp_watch(channel->peer->process, loss_if_exited(channel));
         } else if (is_busy(channel)) {
             channel->gone |= now - channel->moved_at >= settings.link_timeout;
+            if (channel->has_died && !channel->written_off && now - channel->moved_at >= STALL_TIME)
+                write_off(channel);
         } else {
             list_remove(&channels, link);
             free(channel->name);

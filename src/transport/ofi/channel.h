@@ -25,6 +25,7 @@ struct ofi_channel {
     struct packet *filling;            /* committed frames that have not been sent */
     struct list early;                 /* packets that overtook one before them, in order */
     struct list copies;                /* that are not wholly started: see remote.c */
+    struct list flying;                /* copies of which the provider holds pieces */
     int sends, pieces;                 /* that the provider holds */
     struct burst burst;
     struct link link, unsent_link, copies_link;
@@ -33,7 +34,9 @@ struct ofi_channel {
     bool is_unsent;
     bool needed;          /* we have sent it more than diagnosis */
     bool peer_took_leave; /* its latest packet was a farewell */
-    bool gone;            /* nothing more can be sent */
+    bool has_died;
+    bool written_off; /* nobody waits any more for what the provider holds */
+    bool gone;        /* nothing more can be sent */
 };
 
 void ofi_channel_open(struct endpoint *peer);

@@ -54,7 +54,7 @@ static void on_sent(struct fabric_operation *operation, size_t bytes, int error)
         ofi_channel_fail(packet->channel, "send to", error);
     packet->channel->moved = true;
     packet->channel->sends--;
-    packets.in_flight--;
+    packets.in_flight -= !packet->channel->written_off;
     packet_give_back(packet);
 }
 
@@ -87,7 +87,7 @@ static bool post_send(struct packet *packet, uint64_t sequence)
     }
     channel->reported = channel->delivered;
     channel->sends++;
-    packets.in_flight++;
+    packets.in_flight += !channel->written_off;
     if (result)
         on_sent(&packet->operation, 0, (int)-result);
     return true;

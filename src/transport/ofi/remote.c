@@ -12,8 +12,9 @@ enum { PIECES_A_PEER = 64, PIECES_LIMIT = OPERATIONS_LIMIT / 2 };
 
 struct remote_copy {
     struct link link; /* among its channel's copies, and then among the ended */
+    struct link flying_link;
     struct ofi_channel *channel;
-    struct completion *completion;
+    struct completion *completion;            /* NULL once it has been written off */
     struct fabric_registration *registration; /* of the local buffer, or NULL */
     bool writes, staged, failed;
     int pieces; /* in flight */
@@ -33,11 +34,25 @@ static void end_if_idle(struct remote_copy *copy)
         list_append(&ended, &copy->link);
 }
 
+static void copy_free(struct remote_copy *copy)
+{
+    if (copy->registration)
+        registration_release(copy->registration);
+    free(copy);
+}
+
 static void on_piece(struct fabric_operation *operation, size_t bytes, int error)
 {
     (void)bytes; /* meaningful for receives only */
     struct packet *packet = CONTAINER_OF(operation, struct packet, operation);
     struct remote_copy *copy = packet->copy;
+    if (unlikely(copy->channel->written_off)) {
+        copy->channel->pieces--;
+        if (--copy->pieces == 0 && !copy->completion)
+            copy_free(copy);
+        packet_give_back(packet);
+        return;
+    }
     if (error) {
         copy->failed = true;
         ofi_channel_fail(copy->channel, copy->writes ? "write to" : "read from", error);
@@ -45,6 +60,8 @@ static void on_piece(struct fabric_operation *operation, size_t bytes, int error
         memcpy(packet->place, packet->bytes, packet->used);
     }
     copy->pieces--, copy->channel->pieces--, pieces--, packets.in_flight--;
+    if (!copy->pieces)
+        list_remove(&copy->channel->flying, &copy->flying_link);
     copy->channel->moved = true;
     end_if_idle(copy);
     packet_give_back(packet);
@@ -84,6 +101,8 @@ static bool start_piece(struct remote_copy *copy)
     copy->left -= bytes;
     if (!copy->left)
         list_pop(&copy->channel->copies);
+    if (!copy->pieces)
+        list_append(&copy->channel->flying, &copy->flying_link);
     copy->pieces++, copy->channel->pieces++, pieces++, packets.in_flight++;
     if (result)
         on_piece(&packet->operation, 0, (int)-result);
@@ -123,13 +142,25 @@ bool remote_advance(void)
     bool moved = start_waiting();
     for (struct link *link; (link = list_pop(&ended)); moved = true) {
         struct remote_copy *copy = CONTAINER_OF(link, struct remote_copy, link);
-        if (copy->registration)
-            registration_release(copy->registration);
-        copy->completion->failed = copy->failed;
-        copy->completion->done(copy->completion);
-        free(copy);
+        struct completion *completion = copy->completion;
+        completion->failed = copy->failed;
+        copy->completion = NULL;
+        if (!copy->pieces)
+            copy_free(copy);
+        completion->done(completion);
     }
     return moved;
+}
+
+void remote_write_off(struct ofi_channel *channel)
+{
+    pieces -= channel->pieces;
+    packets.in_flight -= channel->pieces;
+    for (struct link *link; (link = list_pop(&channel->flying));) {
+        struct remote_copy *copy = CONTAINER_OF(link, struct remote_copy, flying_link);
+        copy->failed = true;
+        list_append(&ended, &copy->link);
+    }
 }
 
 bool remote_must_advance(void)

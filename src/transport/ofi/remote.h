@@ -18,3 +18,8 @@ bool remote_advance(void);
 
 /* Before a sleep: whether remote_advance() has more to do. */
 bool remote_must_advance(void);
+
+/* Fails the copies whose pieces the provider still holds for a dead peer. Call it after a
+ * remote_advance(), so that none of them is still to be started. */
+struct ofi_channel;
+void remote_write_off(struct ofi_channel *channel);

@@ -3,6 +3,7 @@
  * The best is called first: one on a subnet of ours, the faster the better, and then the nearer to
  * both ranks' cores. Each further one is added when a call fails or has had no answer for a moment;
  * earlier calls stay open, and the first to be proven wins. */
+#include "process/process.h"
 #include "transport/tcp/channel.h"
 
 #include <errno.h>
@@ -108,11 +109,12 @@ void dial_route_failed(struct dial *dial, struct tcp_route *route, int error)
 static COLD void give_up(struct dial *dial)
 {
     char tried[768] = "", text[INET6_ADDRSTRLEN];
-    bool departed = false;
+    bool departed = false, turned_away = false;
     size_t used = 0;
     for (int i = 0; i < dial->route_count; i++) {
         const struct tcp_route *route = &dial->routes[i];
         departed |= route->error == ECONNREFUSED && (i == 0 || route->kind != ROUTE_OWN_ADDRESS);
+        turned_away |= route->error == ECONNRESET && route->tries >= LEAST_TRIES;
         if (used < sizeof tried)
             used += (size_t)snprintf(
                 tried + used, sizeof tried - used, "%s%s port %d: %s", i ? "; " : "",
@@ -122,7 +124,14 @@ static COLD void give_up(struct dial *dial)
     /* The dead refuse calls too, and must not pass for ranks that have left in good order. */
     enum loss_kind if_refused =
         settings.fault_tolerance ? LOSS_DEPARTURE : dial->channel->if_refused;
-    loss_note(dial->channel->process, departed ? if_refused : LOSS_SILENCE,
+    /* A process of another job hangs up once it has forgotten ours, and must not be killed for it.
+     */
+    bool has_parted =
+        settings.fault_tolerance && turned_away && !process_in_own_job(dial->channel->process);
+    loss_note(dial->channel->process,
+              departed     ? if_refused
+              : has_parted ? LOSS_FAREWELL
+                           : LOSS_SILENCE,
               "cannot connect to it (%s); see WEIR_INTERFACE and WEIR_LINK_TIMEOUT", tried);
     channel_end(dial->channel);
 }

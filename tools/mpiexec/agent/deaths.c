@@ -174,6 +174,8 @@ bool deaths_receive(const struct control_message *message)
     int rank = message->rank, slot = board_slot_of(host.board, rank);
     if (!lives || rank < 0 || rank >= host.orders.hosts.ranks)
         return false;
+    if (message->kind == MESSAGE_DIED && message->number)
+        board_fates(host.board)[rank].host_is_lost = true;
     if (message->kind == MESSAGE_DIED)
         list_death(rank);
     else if (message->kind == MESSAGE_FINISHED)

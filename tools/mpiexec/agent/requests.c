@@ -72,6 +72,9 @@ static void serve(const struct board_request *request)
         else
             answer(slot, "", 0);
         break;
+    case REQUEST_HERALD:
+        TELL_FRONT(MESSAGE_HERALD, host.ranks[slot], subject != 0);
+        break;
     case REQUEST_WATCH:
         if (host.outlives_deaths)
             deaths_watch_program(slot);

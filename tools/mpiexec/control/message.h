@@ -31,9 +31,11 @@ enum message_kind {
     MESSAGE_FENCE,     /* all ranks of a host have reached it, or all of the job */
     MESSAGE_LOOK_UP,   /* rank: whose addresses are wanted; number: the rank that asks */
     MESSAGE_ADDRESSES, /* rank: the one that asked; data */
-    MESSAGE_DIED,      /* rank: it is gone for good; from an agent, number: its status, data: how */
-    MESSAGE_SUSPECT,   /* rank: is to be killed unless it has finished; number: see ACCUSER_SHIFT */
-    MESSAGE_FINISHED,  /* answers a SUSPECT that killed nobody, with the same rank and number */
+    /* rank: it is gone for good. From an agent, number is its status and data says how; from the
+     * front, number says whether its host is lost. */
+    MESSAGE_DIED,
+    MESSAGE_SUSPECT,  /* rank: is to be killed unless it has finished; number: see ACCUSER_SHIFT */
+    MESSAGE_FINISHED, /* answers a SUSPECT that killed nobody, with the same rank and number */
 
     /* From an agent. */
     MESSAGE_OUTPUT, /* rank; number: the stream; data, or none when it is closed */
@@ -43,6 +45,7 @@ enum message_kind {
     MESSAGE_EXITED,       /* rank; number: see EXIT_STATE_SHIFT */
     MESSAGE_ABORTED,      /* rank; number: its status */
     MESSAGE_DESERTED,     /* rank; number: the pid of its MPI program, which died behind a script */
+    MESSAGE_HERALD,       /* rank: it asks; number: see REQUEST_HERALD; answered by ADDRESSES */
     MESSAGE_ORPHAN_ENDED, /* number: the wait status of a job whose spawning rank had died */
     MESSAGE_FAILED,       /* number: the job's status; data: why */
     MESSAGE_LAST_WORDS_SAID,

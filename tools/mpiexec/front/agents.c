@@ -43,6 +43,11 @@ bool agents_is_lost(int host)
     return links[host].is_lost;
 }
 
+bool agents_are_in_doubt(void)
+{
+    return doubtful > 0;
+}
+
 static void note_answer(struct agent_link *link)
 {
     owing -= link->owes_answer;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "boot/board.h"
 #include "control/connection.h"
 #include "control/orders.h"
 #include "plan.h"
@@ -25,10 +26,14 @@ void relay_lose(int host);
 void survivors_start(void);
 void survivors_brief(int host); /* of the deaths that came before its orders */
 bool survivors_receive(const struct control_message *message);
-bool survivors_take_exit(int rank, bool used_mpi);   /* false if the rank has not died */
-void survivors_note_mpi(void);                       /* some rank has called MPI_Init */
-void survivors_lose_host(int host, const char *how); /* once its ranks must be dead */
+bool survivors_take_exit(int rank, enum rank_state state); /* false if the rank has not died */
+void survivors_note_mpi(void);                             /* some rank has called MPI_Init */
+void survivors_lose_host(int host, const char *how);       /* once its ranks must be dead */
 int survivors_status(void); /* what the job's status is if nothing else has failed */
+
+/* other_jobs.c: the front's end of the job's herald. */
+void other_jobs_answer(int rank, bool for_other_hosts);
+void other_jobs_take_leave(bool aborted);
 
 /* agents.c */
 /* An agent kills its ranks after SILENT_BEATS_LIMIT beats without a word from the front. So this
@@ -36,6 +41,7 @@ int survivors_status(void); /* what the job's status is if nothing else has fail
 enum { HOST_LOSS_BEATS = SILENT_BEATS_LIMIT + 4 };
 
 bool agents_is_lost(int host);
+bool agents_are_in_doubt(void); /* whether some lost host's ranks may still be alive */
 bool agents_are_in_process(void);
 void agents_start(void);
 void agents_advance(void);

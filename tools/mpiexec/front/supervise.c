@@ -20,7 +20,7 @@
 #define SAME_REQUEST (500 * MILLISECOND) /* timeout(1) sends its signal twice */
 
 static enum { RUNNING, LAST_WORDS, OBEYING, FINISHING, KILLING } phase;
-static bool failed, told_to_hurry;
+static bool failed, aborted, told_to_hurry;
 static int status, ending_signal, unexited;
 static int64_t asked_to_end_at;
 static int outsider = -1; /* a rank that exited without ever starting MPI */
@@ -67,7 +67,7 @@ static void judge_exit(int rank, int64_t number)
     int code = WIFEXITED(how) ? WEXITSTATUS(how) : 128 + WTERMSIG(how);
     front_note_exit(rank, code);
     bool is_outlived =
-        settings.fault_tolerance && survivors_take_exit(rank, state != RANK_NOT_STARTED);
+        settings.fault_tolerance && survivors_take_exit(rank, (enum rank_state)state);
     if (state == RANK_ABORTED || failed || is_outlived)
         return;
     if (ending_signal)
@@ -132,6 +132,7 @@ bool front_receive(int host, const struct control_message *message)
     case MESSAGE_DIED:
     case MESSAGE_SUSPECT:
     case MESSAGE_FINISHED:
+    case MESSAGE_HERALD:
     case MESSAGE_ORPHAN_ENDED:
         return settings.fault_tolerance && survivors_receive(message);
     case MESSAGE_SIGNAL:
@@ -146,6 +147,7 @@ bool front_receive(int host, const struct control_message *message)
         judge_exit(rank, message->number);
         break;
     case MESSAGE_ABORTED:
+        aborted = true;
         front_fail(number, "%s aborted the job with status %d", front_name_rank(rank), number);
         break;
     case MESSAGE_DESERTED:
@@ -258,5 +260,7 @@ int front_run(void)
     list_exit_codes();
     if (cause[0])
         output_notice(cause, strlen(cause));
-    return output_finish() || status ? status : 1;
+    bool is_written = output_finish();
+    other_jobs_take_leave(aborted);
+    return is_written || status ? status : 1;
 }

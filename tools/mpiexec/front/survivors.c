@@ -3,7 +3,9 @@
 #include "base/table.h"
 #include "front/front.h"
 #include "front/output.h"
+#include "transport/network/herald.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -45,12 +47,13 @@ void survivors_note_mpi(void)
     name_outsiders();
 }
 
-static void spread_death(int rank, int status)
+static void spread_death(int rank, int status, bool host_is_lost)
 {
     standings[rank].is_dead = true;
     table_put(&dead, (uint64_t)rank, &standings[rank]);
     first_status = first_status ? first_status : status;
-    agents_broadcast(&(struct control_message){MESSAGE_DIED, .rank = rank});
+    agents_broadcast(&(struct control_message){MESSAGE_DIED, rank, .number = host_is_lost});
+    herald_post((struct tiding){host_is_lost ? TIDING_LOST : TIDING_DIED, .rank = rank});
     int host = plan.placement[rank].host;
     if (--living[host] == 0)
         relay_excuse(host);
@@ -67,7 +70,7 @@ static void take_death(const struct control_message *message)
     int rank = message->rank;
     if (standings[rank].is_dead)
         return;
-    spread_death(rank, (int)message->number);
+    spread_death(rank, (int)message->number, false);
     if (message->bytes)
         announce(text_printf("%s %.*s", front_name_rank(rank), (int)message->bytes, message->data));
     else
@@ -75,10 +78,12 @@ static void take_death(const struct control_message *message)
     name_outsiders();
 }
 
-bool survivors_take_exit(int rank, bool used_mpi)
+bool survivors_take_exit(int rank, enum rank_state state)
 {
     standings[rank].has_exited = true;
-    if (used_mpi)
+    if (state == RANK_FINALIZED && !standings[rank].is_dead)
+        herald_post((struct tiding){TIDING_FINISHED, rank, INT_MAX});
+    if (state != RANK_NOT_STARTED)
         survivors_note_mpi();
     return standings[rank].is_dead;
 }
@@ -93,7 +98,7 @@ void survivors_lose_host(int host, const char *how)
         front_note_exit(rank, STATUS_KILLED);
         if (standings[rank].is_dead)
             continue;
-        spread_death(rank, 1);
+        spread_death(rank, 1, true);
         announce(text_printf("%s was lost with its host", front_name_rank(rank)));
     }
 }
@@ -105,6 +110,8 @@ static void acquit(int rank, int64_t accusation)
     if (accuser >= 0)
         agents_tell(plan.placement[accuser].host,
                     &(struct control_message){MESSAGE_FINISHED, rank, .number = accusation});
+    else
+        herald_post((struct tiding){TIDING_FINISHED, rank, (int32_t)accusation});
 }
 
 /* Two ranks that lose each other both complain, and only the first is heard. */
@@ -140,6 +147,8 @@ bool survivors_receive(const struct control_message *message)
         accuse(message->rank, message->number);
     else if (message->kind == MESSAGE_FINISHED)
         acquit(message->rank, message->number);
+    else if (message->kind == MESSAGE_HERALD)
+        other_jobs_answer(message->rank, message->number);
     else
         take_orphan((int)message->number);
     return true;

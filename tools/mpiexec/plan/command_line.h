@@ -16,6 +16,7 @@ extern struct command_line {
     const char *bind_to, *map_by, *rank_by, *cpu_set;
     const char *launcher, *ssh, *ssh_options, *universe_size, *time_limit;
     const char *ranks_per_host, *ranks_per_socket, *cores_per_rank;
+    struct strings freed_slots, lost_hosts; /* names of hosts, from MPI_Comm_spawn after deaths */
     const char *slots_taken; /* set when MPI_Comm_spawn starts us: by its earlier children */
     bool counts_threads, avoids_this_host, refuses_oversubscription, withholds_environment;
     bool shows_map, stops_early, quiet;

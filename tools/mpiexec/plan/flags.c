@@ -243,6 +243,16 @@ static void close_inherited_files(void)
     closedir(files);
 }
 
+static void take_freed_slot(void)
+{
+    strings_add(&command_line.freed_slots, flag_value());
+}
+
+static void take_lost_host(void)
+{
+    strings_add(&command_line.lost_hosts, flag_value());
+}
+
 static void take_help(void)
 {
     const char *form = flag_attached_value();
@@ -387,6 +397,10 @@ const struct flag flag_table[] = {
     HEADING("Used by the library"),
     {"spawned", "N", "Start the children of MPI_Comm_spawn, whose earlier ones hold N slots.",
      TEXT(slots_taken), .take = close_inherited_files},
+    {"freed-slot", "HOST", "A parent has died there, so a child may have its slot.",
+     .take = take_freed_slot},
+    {"lost-host", "HOST", "The parents have lost this host, so no child goes there.",
+     .take = take_lost_host},
     {"argc", "N", "The program and its arguments are the next N words, even if one is a colon.",
      .take = flag_take_word_count},
 };

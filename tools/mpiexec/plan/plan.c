@@ -105,14 +105,41 @@ static void choose_method(void)
                                                             : "hydra";
 }
 
+/* A rank may know its host by a name with the domain, and the list by one without. */
+static int count_mentions(const struct strings *names, const char *name)
+{
+    int count = 0;
+    for (int i = 0; i < names->count; i++) {
+        const char *other = names->items[i];
+        size_t shorter = MIN(strlen(name), strlen(other));
+        count += strncmp(name, other, shorter) == 0 && strchr(".", name[shorter]) &&
+                 strchr(".", other[shorter]);
+    }
+    return count;
+}
+
+static void allow_for_deaths(struct host_list *pool)
+{
+    int kept = 0;
+    for (int i = 0; i < pool->count; i++) {
+        struct known_host *host = pool->entries[i].host;
+        host->taken = MAX(host->taken - count_mentions(&command_line.freed_slots, host->name), 0);
+        if (!count_mentions(&command_line.lost_hosts, host->name))
+            pool->entries[kept++] = pool->entries[i];
+    }
+    pool->count = kept;
+}
+
 /* The hosts of every program that has none of its own. */
 static struct host_list choose_pool(const struct mapping *mapping,
                                     const struct host_list *allocation)
 {
     struct host_list pool = command_line.hosts;
     const char *inherited = plan.is_spawned ? getenv("WEIR_HOSTS") : NULL;
-    if (!pool.count && inherited)
+    if (!pool.count && inherited) {
         hosts_add_list(&pool, inherited, "WEIR_HOSTS");
+        allow_for_deaths(&pool);
+    }
     /* If another launcher started the parents, nobody knows which slots it has left free. */
     if (!pool.count && !plan.is_spawned &&
         !(mapping->follows_lines && command_line.default_host_file))
