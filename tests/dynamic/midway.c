@@ -14,13 +14,15 @@ static int part_is(const char *name)
 
 static void be_child(MPI_Comm parents)
 {
+    MPI_Comm_set_errhandler(parents, MPI_ERRORS_RETURN);
+    if (!part_is("parent") && !part_is("early"))
+        MPIX_Comm_agree(parents, &(int){1});
     if (part_is("abort"))
         MPI_Abort(parents, 6);
     if (part_is("launcher") && rank == 0)
         kill(getppid(), SIGKILL);
     while (part_is("launcher"))
         pause();
-    MPI_Comm_set_errhandler(parents, MPI_ERRORS_RETURN);
     if (part_is("disconnect") && rank == 1)
         raise(SIGKILL);
     if (part_is("orphans")) {
@@ -54,6 +56,8 @@ static void be_parent(char **argv)
         pause();
     if (!part_is("parent"))
         CHECK_EQUAL(error != MPI_SUCCESS, part_is("early"));
+    if (!part_is("parent") && !part_is("early"))
+        MPIX_Comm_agree(children, &(int){1}); /* nobody dies until all have come this far */
     if (part_is("orphans"))
         raise(SIGKILL);
     if (part_is("launcher") || part_is("abort"))
