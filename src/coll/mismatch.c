@@ -25,7 +25,7 @@ struct verdict {
     char words[WORDS_BYTES];
 };
 
-struct comparison {
+struct call_check {
     int rank, size;
     bool inter;
     struct call_claim *told, *heard;
@@ -80,7 +80,7 @@ static struct amount amount_with(const struct collective *call, int peer, bool s
     return amount_of(blocks_at(blocks, peer));
 }
 
-static bool roots_agree(const struct comparison *comparison, int peer)
+static bool roots_agree(const struct call_check *comparison, int peer)
 {
     const struct call_claim *ours = &comparison->told[peer];
     int theirs = comparison->heard[peer].root;
@@ -107,7 +107,7 @@ static const char *operation_describe(int code)
 }
 
 /* Records the words under MPI_ERR_OTHER. */
-static enum fault compare_with(const struct comparison *comparison, int peer)
+static enum fault compare_with(const struct call_check *comparison, int peer)
 {
 #define FAULT(fault, ...) (error_record(MPI_ERR_OTHER, __VA_ARGS__), fault)
     const struct call_claim *ours = &comparison->told[peer];
@@ -150,7 +150,7 @@ static bool fault_outranks(enum fault fault, enum fault other)
 static bool compare_claims(struct schedule *schedule, void *argument)
 {
     (void)schedule;
-    struct comparison *comparison = argument;
+    struct call_check *comparison = argument;
     struct verdict *verdict = &comparison->verdict;
     *verdict = (struct verdict){0};
     for (int peer = 0; peer < comparison->size; peer++) {
@@ -166,7 +166,7 @@ static bool compare_claims(struct schedule *schedule, void *argument)
 static bool merge_verdicts(struct schedule *schedule, void *argument)
 {
     (void)schedule;
-    struct comparison *comparison = argument;
+    struct call_check *comparison = argument;
     if (!comparison->inter)
         comparison->verdict.fault = FAULT_NONE; /* ours is among the others, in its turn */
     for (int peer = 0; peer < comparison->size; peer++)
@@ -177,7 +177,7 @@ static bool merge_verdicts(struct schedule *schedule, void *argument)
 
 static bool enforce_verdict(struct schedule *schedule, void *argument)
 {
-    const struct verdict *verdict = &((struct comparison *)argument)->verdict;
+    const struct verdict *verdict = &((struct call_check *)argument)->verdict;
     if (verdict->fault == FAULT_NONE)
         return true;
     const int classes[] = {[FAULT_CALL] = MPI_ERR_NOT_SAME,
@@ -199,8 +199,8 @@ void plan_mismatch_check(struct schedule *schedule, const struct team *team,
                          const struct collective *call, enum form form)
 {
     int64_t size = team->size;
-    struct comparison *comparison = schedule_scratch(schedule, sizeof *comparison);
-    *comparison = (struct comparison){
+    struct call_check *comparison = schedule_scratch(schedule, sizeof *comparison);
+    *comparison = (struct call_check){
         .rank = team->rank,
         .size = team->size,
         .inter = call->comm->inter,
