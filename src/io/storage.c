@@ -46,24 +46,13 @@ static bool nfs_locks_reach_server(dev_t device)
     return reach;
 }
 
-/* An NFS client remembers for up to a minute that a name was missing, unless it sees that the
- * directory has changed. Returns whether to look again. */
-static bool directory_refresh(const char *path)
+/* An NFS client remembers for up to a minute that a name was missing, or which file it stood for,
+ * unless it sees that the directory has changed. */
+static void directory_refresh(const char *path)
 {
     char *copy = memory_copy_of(path, strlen(path) + 1);
-    struct statx facts;
-    bool refreshed = statx(AT_FDCWD, dirname(copy), AT_STATX_FORCE_SYNC, STATX_MTIME, &facts) == 0;
+    statx(AT_FDCWD, dirname(copy), AT_STATX_FORCE_SYNC, STATX_MTIME, &(struct statx){0});
     free(copy);
-    errno = ENOENT;
-    return refreshed;
-}
-
-static int descriptor_open(const char *path, int flags, mode_t permissions)
-{
-    int descriptor = open(path, flags, permissions);
-    if (descriptor < 0 && errno == ENOENT && directory_refresh(path))
-        descriptor = open(path, flags, permissions);
-    return descriptor;
 }
 
 /* The NFS client widens a cached write to its whole page, over other hosts' bytes, and ignores the
@@ -79,14 +68,15 @@ static int nfs_prepare(struct storage *storage, dev_t device, bool writable)
     return fcntl(storage->descriptor, F_SETFL, O_DIRECT) == 0 ? 0 : errno;
 }
 
-int storage_open(struct storage *storage, const char *path, int flags, mode_t permissions,
-                 bool sole_user)
+static int open_once(struct storage *storage, const char *path, int flags, mode_t permissions,
+                     bool sole_user)
 {
+    directory_refresh(path);
     *storage = (struct storage){.readable = true, .mutex = PTHREAD_MUTEX_INITIALIZER};
     bool write_only = (flags & O_ACCMODE) == O_WRONLY;
     /* Patching and reserving need to read, so a file is write-only only if it must be. */
     storage->descriptor =
-        descriptor_open(path, write_only ? (flags & ~O_ACCMODE) | O_RDWR : flags, permissions);
+        open(path, write_only ? (flags & ~O_ACCMODE) | O_RDWR : flags, permissions);
     if (storage->descriptor < 0 && errno == EACCES && write_only) {
         storage->readable = false;
         storage->descriptor = open(path, flags, permissions);
@@ -104,11 +94,22 @@ int storage_open(struct storage *storage, const char *path, int flags, mode_t pe
     return 0;
 }
 
+/* A name may still lead to a file that another host has just deleted. The error corrects that. */
+int storage_open(struct storage *storage, const char *path, int flags, mode_t permissions,
+                 bool sole_user)
+{
+    int number = open_once(storage, path, flags, permissions, sole_user);
+    if (number != ESTALE)
+        return number;
+    if (storage->descriptor >= 0)
+        close(storage->descriptor);
+    return open_once(storage, path, flags, permissions, sole_user);
+}
+
 int storage_delete(const char *path)
 {
-    if (unlink(path) == 0 || (errno == ENOENT && directory_refresh(path) && unlink(path) == 0))
-        return 0;
-    return errno;
+    directory_refresh(path);
+    return unlink(path) == 0 ? 0 : errno;
 }
 
 int storage_size(const struct storage *storage, int64_t *size)
