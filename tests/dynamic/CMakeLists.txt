@@ -19,3 +19,6 @@ weir_script_test(across_hosts ../support/ssh_hosts.sh
 weir_mpi_program(respawn)
 weir_mpi_program(midway)
 weir_script_test(deaths deaths.py ENV ${private} TIMEOUT 120)
+weir_mpi_program(mortal SOURCE ../launch/mortal.c)
+weir_script_test(lost_hosts ../support/ssh_hosts.sh
+  ARGS 2 ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/lost_hosts.py TIMEOUT 240)

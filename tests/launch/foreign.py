@@ -32,6 +32,11 @@ class Foreign(JobTest):
     def test_work(self):
         self.works(self.start(ACTOR, "work").finish(), 3)
 
+    def test_fault_tolerance_is_refused(self):
+        job = self.start("env", "WEIR_FAULT_TOLERANCE=on", ACTOR, "work").finish()
+        self.assertIn("cannot outlive a rank", job.err)
+        self.assertNotEqual(job.returncode, 0)
+
     def test_sessions_and_endings(self):
         for part in "local", "exit", "again":
             with self.subTest(part), tempfile.TemporaryDirectory() as folder:

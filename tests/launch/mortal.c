@@ -38,7 +38,7 @@ static void die(void)
         MPI_Finalize();
     }
     if (way_is("idle"))
-        puts("idle");
+        printf("%d\n", getpid());
     while (way_is("agent") || way_is("idle"))
         pause();
     raise(SIGKILL);
@@ -107,7 +107,10 @@ int main(int argc, char **argv)
     if (is_victim(rank))
         die();
     await_deaths(MPI_COMM_WORLD);
-    work_together(MPI_COMM_WORLD);
+    if (way_is("apart")) /* two ranks with no link between them, of which either may be killed */
+        CHECK_CLASS(MPI_Ssend(NULL, 0, MPI_INT, !rank, 0, MPI_COMM_WORLD), MPIX_ERR_PROC_FAILED);
+    else
+        work_together(MPI_COMM_WORLD);
     printf("survived %d\n", rank);
     return test_end();
 }
