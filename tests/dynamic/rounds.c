@@ -68,8 +68,9 @@ int main(int argc, char **argv)
         if (round >= rounds - 20)
             measure(late, round == rounds - 20);
     }
-    /* TCP keeps a few large buffers for later. */
-    const long slack[] = {4, 12, 0, 2, getenv("WEIR_TRANSPORT") ? 1 << 20 : 4096};
+    /* TCP keeps a few large buffers for later, and a thread listens to each job's herald. */
+    const long slack[] = {4, 12, getenv("WEIR_FAULT_TOLERANCE") ? 2 : 0, 2,
+                          getenv("WEIR_TRANSPORT") ? 1 << 20 : 4096};
     for (int i = 0; i < MEASURES; i++)
         if (late[i] > early[i] + slack[i])
             test_equal(late[i], early[i], "a measure after many rounds", __FILE__, i);

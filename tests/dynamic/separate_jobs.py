@@ -61,6 +61,20 @@ class Meetings(JobTest):
         self.assertEqual(self.lines(server.finish()), ["worked"] * 6)
         self.assertEqual(list((self.folder / "names").iterdir()), [])
 
+    def test_a_tolerant_server_outlives_its_clients(self):
+        env = {"WEIR_FAULT_TOLERANCE": "on"}
+        server = self.serve(TWO, "accept disconnect accept work disconnect " * 2, env=env)
+        for launcher in [], TWO:
+            self.start(launcher, "connect nap die disconnect", env=env).finish()
+            client = self.start(launcher, "connect work disconnect", env=env).finish()
+            self.assertEqual(self.lines(client), ["worked"])
+        self.assertEqual(self.lines(server.finish()), ["worked"] * 2)
+
+    def test_jobs_must_agree_on_fault_tolerance(self):
+        server = self.serve([], "accept", env={"WEIR_FAULT_TOLERANCE": "on"})
+        for job in self.start([], "connect").finish(), server.finish():
+            self.assertIn("jobs that connect must agree on it", job.err)
+
     def test_nobody_needs_to_disconnect(self):
         for job in self.each_transport([], "spawn last -- last done"):
             self.assertEqual(self.lines(job), ["done"])

@@ -40,8 +40,9 @@ static void one_program(char *self)
                    rank == root ? 2 : -5, MPI_INFO_NULL, root, MPI_COMM_WORLD, &children, codes);
     CHECK(codes[0] == MPI_SUCCESS && codes[1] == MPI_SUCCESS);
     exercise_both(children, 0);
+    int to_herald = getenv("WEIR_FAULT_TOLERANCE") != NULL;
     if (!getenv("WEIR_TRANSPORT") && !getenv("WEIR_HOSTS")) /* so it went through shared memory */
-        CHECK_EQUAL(count_entries("/proc/self/fd", "socket:"), sockets);
+        CHECK(count_entries("/proc/self/fd", "socket:") <= sockets + to_herald);
     MPI_Comm_disconnect(&children);
 }
 

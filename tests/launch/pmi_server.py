@@ -17,10 +17,10 @@ REPLIES = {
 }
 
 
-def serve(spoil):
+def serve(spoil, **variables):
     """Runs one rank. `spoil` gets each reply and its number; None from it hangs up."""
     ours, theirs = socket.socketpair()
-    env = {"PMI_FD": str(theirs.fileno()), "PMI_RANK": "0", "PMI_SIZE": "1"}
+    env = {"PMI_FD": str(theirs.fileno()), "PMI_RANK": "0", "PMI_SIZE": "1"} | variables
     job = Job(EXCHANGE, env=env, pass_fds=[theirs.fileno()])
     theirs.close()
     store, count = {}, 0
@@ -47,6 +47,10 @@ class Client(JobTest):
     def test_a_good_server(self):
         job = serve(lambda reply, _: reply)
         self.assertEqual(self.lines(job), ["rank 0/1 app 0 host 0/1 local 0/1"])
+
+    def test_fault_tolerance_is_refused(self):
+        job = serve(lambda reply, _: reply, PMI_SIZE="2", WEIR_FAULT_TOLERANCE="on")
+        self.fails(job, 1, "cannot outlive a rank")
 
     def test_a_server_that_refuses_or_leaves(self):
         self.fails(serve(lambda reply, n: reply + b" rc=1" * (n == 3)), 1, "rc=1' to PMI's cmd=put")

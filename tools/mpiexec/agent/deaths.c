@@ -190,5 +190,5 @@ void deaths_start(void)
     host.outlives_deaths = true;
     lives = memory_allocate((size_t)host.size * sizeof *lives);
     for (int slot = 0; slot < host.size; slot++)
-        lives[slot] = (struct life){.program = {-1, on_program_exit}};
+        lives[slot] = (struct life){.program = {-1, .ready = on_program_exit}};
 }
