@@ -16,6 +16,11 @@ int coll_allgather_bytes(const void *mine, void *all, int64_t each, struct comm 
 /* In place, with a predefined operation. */
 int coll_allreduce_int64(int64_t *values, int count, MPI_Op op, struct comm *comm);
 
+/* For a call that is made of collectives on both an intercommunicator and its `local`. If one of
+ * them has failed, the rest are left out, and later ones would be out of step with other ranks'.
+ * This makes those fail too. Returns `error`. */
+int coll_give_up(struct comm *comm, int error);
+
 /* Sends to one rank while it receives from another, which may be of an intercommunicator too. */
 int coll_shift(struct comm *comm, int to, struct data out, int from, struct data in);
 

@@ -9,7 +9,8 @@
 /* What this rank has is garbage from now on, so nothing more may leave it. */
 static void schedule_give_up(struct schedule *schedule)
 {
-    context_break(schedule->comm->contexts[CONTEXT_COLLECTIVE], MPIX_ERR_PROC_FAILED);
+    for (const struct comm *part = schedule->comm; part; part = part->local)
+        context_break(part->contexts[CONTEXT_COLLECTIVE], MPIX_ERR_PROC_FAILED);
     if (schedule->arena)
         arena_give_up(schedule->arena);
 }

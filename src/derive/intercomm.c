@@ -25,8 +25,8 @@ static int leaders_exchange(const struct bridge *bridge, struct data mine, struc
 int derive_exchange(struct comm *inter, struct data mine, struct data theirs)
 {
     if (inter->rank == 0)
-        TRY(coll_shift(inter, 0, mine, 0, theirs));
-    return coll_bcast_bytes(theirs.base, theirs.bytes, 0, inter->local);
+        TRY(coll_give_up(inter, coll_shift(inter, 0, mine, 0, theirs)));
+    return coll_give_up(inter, coll_bcast_bytes(theirs.base, theirs.bytes, 0, inter->local));
 }
 
 /* What one group tells the other. The lower of the two ids is used. */
@@ -140,7 +140,7 @@ int derive_merge(struct comm *inter, bool high, struct comm **comm)
 {
     struct group_introduction ours = {comm_id_new(), high}, theirs;
     *comm = NULL;
-    TRY(coll_bcast_bytes(&ours, sizeof ours, 0, inter->local));
+    TRY(coll_give_up(inter, coll_bcast_bytes(&ours, sizeof ours, 0, inter->local)));
     TRY(derive_exchange(inter, introduction_data(&ours), introduction_data(&theirs)));
     bool we_follow =
         ours.value != theirs.value ? ours.value : group_precedes(inter->remote, inter->group);

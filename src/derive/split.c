@@ -116,7 +116,7 @@ int derive_split(struct comm *parent, int64_t color, int key, struct comm **comm
     struct split_part ours = {.whole = parent->group}, theirs = {.whole = parent->remote};
     size_t room = (size_t)MIN(MAX(parent->size, parent->remote->size), split_window);
     struct choice *choices = memory_allocate((parent->inter ? 2 : 1) * room * sizeof mine);
-    int error = parts_gather(parent, &mine, choices, &ours, &theirs);
+    int error = coll_give_up(parent, parts_gather(parent, &mine, choices, &ours, &theirs));
     free(choices);
     struct group *group = part_finish(&ours);
     struct group *remote = parent->inter ? part_finish(&theirs) : NULL;
