@@ -6,14 +6,14 @@
 
 #include <stdlib.h>
 
-static struct table noted; /* and not yet acted on */
+struct deaths deaths;
 
 static void deaths_settle(struct task *task)
 {
     enum { LAST_POLLS = 64 }; /* enough to empty a ring, but a living sender may never stop */
     (void)task;
-    struct table dead = noted;
-    noted = (struct table){0};
+    struct table dead = deaths.noted;
+    deaths.noted = (struct table){0};
     TABLE_EACH (entry, &dead)
         transports_note_death((int)entry->key);
     for (int polls = 0; polls < LAST_POLLS && engine_take_in();)
@@ -25,11 +25,11 @@ static void deaths_settle(struct task *task)
 
 void death_note(int process)
 {
-    static struct task task = {.run = deaths_settle};
     if (process_has_died(process))
         return;
-    table_put(&noted, (uint64_t)process, &noted);
-    task_post(&task);
+    table_put(&deaths.noted, (uint64_t)process, &deaths);
+    deaths.task.run = deaths_settle;
+    task_post(&deaths.task);
     sleepers_wake();
     engine_summon_helper();
 }

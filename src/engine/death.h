@@ -7,6 +7,12 @@
 
 #include "base/list.h"
 #include "endpoint/endpoint.h"
+#include "engine/engine.h"
+
+extern struct deaths {
+    struct table noted; /* and not yet acted on */
+    struct task task;
+} deaths;
 
 /* Call it with the lock held, from any thread or handler, and any number of times. A task then
  * takes in the frames that have come from the process, and ends its endpoint as ENDPOINT_FAILED.

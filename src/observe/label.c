@@ -1,9 +1,9 @@
 #include "observe/label.h"
 
-#include "base/table.h"
 #include "observe/event.h"
 
-static struct table labels, counts_by_site;
+struct table labels;
+static struct table counts_by_site;
 
 void label_add(uint64_t communicator_id, struct comm_label *label)
 {

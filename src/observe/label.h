@@ -2,7 +2,7 @@
  * engine's lock held. */
 #pragma once
 
-#include "base/base.h"
+#include "base/table.h"
 
 /* A communicator has this many contexts, whose ids follow its own. */
 enum { LABEL_CONTEXTS = 4 };
@@ -12,6 +12,8 @@ struct comm_label {
     const void *made_at; /* the return address of the call */
     int ordinal;         /* among those that the program was given there, from 1; or 0 */
 };
+
+extern struct table labels; /* by communicator */
 
 /* The label must last until it is removed. */
 void label_add(uint64_t communicator_id, struct comm_label *label);

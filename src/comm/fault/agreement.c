@@ -1,6 +1,7 @@
 #include "comm/fault/agreement.h"
 
 #include "base/error.h"
+#include "comm/fault/revocation.h"
 #include "comm/fault/trouble.h"
 #include "endpoint/outbox.h"
 
@@ -38,7 +39,7 @@ struct agreement {
     int awaited;          /* a process */
 };
 
-static struct table agreements; /* by communicator */
+struct table agreements;
 
 static void ballot_send(int process, struct ballot_frame header, const struct ballot *ballot)
 {
@@ -258,7 +259,7 @@ static void on_frame(struct endpoint *from, const void *frame, size_t bytes)
     const struct ballot_frame *header = frame;
     struct ballot_frame answer = {FRAME_DECISION, .comm = header->comm, .round = header->round};
     bool wants_answer = header->kind != FRAME_DECISION;
-    if (!table_get(&agreements, header->comm) && (header->round || context_is_gone(header->comm))) {
+    if (!table_get(&agreements, header->comm) && (header->round || comm_is_gone(header->comm))) {
         if (wants_answer && header->closing) /* which we have finished */
             ballot_send(from->process, answer, &(struct ballot){0});
         return;

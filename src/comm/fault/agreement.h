@@ -25,6 +25,8 @@ struct vote {
     void (*decided)(struct vote *vote, struct group *members);
 };
 
+extern struct table agreements; /* by communicator */
+
 void agreement_start(void);
 
 /* Starts the next round. `vote` is the start of a block from malloc(), which p2p_free() frees. */

@@ -14,27 +14,28 @@ struct revocation {
     uint64_t id;
     struct group *members; /* NULL while this process has not had the communicator since */
     int distance;          /* to the member that is to pass it on */
+    bool early;            /* it came before this process had made the communicator */
 };
 
-static struct table by_id;
-static struct list by_age;
+struct revocations revocations;
 
 static struct revocation *revocation_get(uint64_t id)
 {
-    struct revocation *revocation = table_get(&by_id, id);
+    struct revocation *revocation = table_get(&revocations.by_id, id);
     if (revocation)
         return revocation;
-    if (by_id.count == REVOCATIONS_KEPT) {
-        struct revocation *oldest = (struct revocation *)list_pop(&by_age);
-        table_remove(&by_id, oldest->id);
+    if (revocations.by_id.count == REVOCATIONS_KEPT) {
+        struct revocation *oldest = (struct revocation *)list_pop(&revocations.by_age);
+        table_remove(&revocations.by_id, oldest->id);
         if (oldest->members)
             group_release(oldest->members);
         free(oldest);
     }
     revocation = memory_zeroed(1, sizeof *revocation);
     revocation->id = id;
-    table_put(&by_id, id, revocation);
-    list_append(&by_age, &revocation->link);
+    revocation->early = !context_is_gone(id);
+    table_put(&revocations.by_id, id, revocation);
+    list_append(&revocations.by_age, &revocation->link);
     return revocation;
 }
 
@@ -80,6 +81,7 @@ void comm_revoke(struct comm *comm)
         return;
     struct revocation *revocation = revocation_get(comm->id);
     revocation->members = comm_members(comm);
+    revocation->early = false;
     next_tell(revocation);
     for (int64_t distance = 2; distance < revocation->members->size; distance *= 2)
         if (distance > revocation->distance)
@@ -90,7 +92,7 @@ void comm_revoke(struct comm *comm)
 
 void comm_learn_revocation(struct comm *comm)
 {
-    if (table_get(&by_id, comm->id))
+    if (table_get(&revocations.by_id, comm->id))
         comm_revoke(comm);
 }
 
@@ -100,6 +102,12 @@ static struct comm *comm_with_id(uint64_t id)
     return label ? CONTAINER_OF(label, struct comm, label) : NULL;
 }
 
+bool comm_is_gone(uint64_t id)
+{
+    const struct revocation *revocation = table_get(&revocations.by_id, id);
+    return context_is_gone(id) && !comm_with_id(id) && !(revocation && revocation->early);
+}
+
 static void on_revoke(struct endpoint *from, const void *frame, size_t bytes)
 {
     (void)bytes;
@@ -107,7 +115,7 @@ static void on_revoke(struct endpoint *from, const void *frame, size_t bytes)
     uint64_t id = (uint64_t)control->amount;
     struct comm *comm = comm_with_id(id);
     if (control->name) {
-        next_pass_over(table_get(&by_id, id), from);
+        next_pass_over(table_get(&revocations.by_id, id), from);
     } else if (comm) {
         comm_revoke(comm);
     } else if (!revocation_get(id)->members) {
@@ -121,7 +129,7 @@ static void on_revoke(struct endpoint *from, const void *frame, size_t bytes)
 static void on_ended(struct endpoint *endpoint)
 {
     if (endpoint->state == ENDPOINT_FAILED)
-        LIST_EACH (link, &by_age)
+        LIST_EACH (link, &revocations.by_age)
             next_pass_over((struct revocation *)link, endpoint);
 }
 

@@ -10,6 +10,11 @@
 
 enum { REVOCATIONS_KEPT = 1024 };
 
+extern struct revocations {
+    struct table by_id;
+    struct list by_age;
+} revocations;
+
 void revocation_start(void);
 
 void comm_revoke(struct comm *comm);
@@ -19,3 +24,7 @@ void comm_revoke_here(struct comm *comm);
 
 /* For comm_open(): others may have revoked it already. */
 void comm_learn_revocation(struct comm *comm);
+
+/* Whether this process has had the communicator and freed it. Its contexts do not tell, since they
+ * also count as gone if it is revoked before it is made. */
+bool comm_is_gone(uint64_t id);

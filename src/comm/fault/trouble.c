@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 static struct list watchers;
-static struct table dead; /* by process. The number of a forgotten one may be in use again */
+struct table dead_processes;
 
 void trouble_watch(struct trouble_watcher *watcher)
 {
@@ -43,14 +43,14 @@ static bool member_lose(struct comm *comm, int process)
 
 void comm_learn_deaths(struct comm *comm)
 {
-    TABLE_EACH (entry, &dead)
+    TABLE_EACH (entry, &dead_processes)
         if (process_has_died((int)entry->key))
             member_lose(comm, (int)entry->key);
 }
 
 bool group_has_dead(struct group *group)
 {
-    TABLE_EACH (entry, &dead)
+    TABLE_EACH (entry, &dead_processes)
         if (process_has_died((int)entry->key) && group_rank_of(group, (int)entry->key) >= 0)
             return true;
     return false;
@@ -60,7 +60,7 @@ static void on_ended(struct endpoint *endpoint)
 {
     if (endpoint->state != ENDPOINT_FAILED)
         return;
-    table_put(&dead, (uint64_t)endpoint->process, &dead);
+    table_put(&dead_processes, (uint64_t)endpoint->process, &dead_processes);
     /* Its setup context also carries messages between jobs. */
     context_trouble(comm_job->contexts[CONTEXT_SETUP], false);
     for (struct link *link = communicators.first; link;) {

@@ -4,6 +4,9 @@
 #include "comm/comm.h"
 #include "p2p/trouble.h"
 
+/* By process. The number of a forgotten one may be in use again. */
+extern struct table dead_processes;
+
 void deaths_start(void);
 
 /* For comm_open(): takes note of the members that have died already. */
