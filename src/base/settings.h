@@ -9,6 +9,7 @@ enum transport_choice { TRANSPORT_AUTO, TRANSPORT_SHM, TRANSPORT_TCP, TRANSPORT_
 enum network_choice { NETWORK_AUTO, NETWORK_TCP, NETWORK_OFI };
 enum bulk_choice { BULK_AUTO, BULK_DIRECT, BULK_PIPELINED };
 enum deadlock_action { DEADLOCK_ABORT, DEADLOCK_STAY, DEADLOCK_OFF };
+enum initial_errhandler { INITIAL_ERRORS_ARE_FATAL, INITIAL_ERRORS_ABORT, INITIAL_ERRORS_RETURN };
 
 extern struct settings {
     int64_t eager_limit;  /* bytes */
@@ -26,6 +27,7 @@ extern struct settings {
     enum deadlock_action deadlock;
     int64_t hang_warning; /* nanoseconds; 0 when off */
     bool keep_mpi;
+    enum initial_errhandler initial_errhandler;
     bool fault_tolerance; /* a death is an error in the calls that need the dead process */
 } settings;
 

@@ -42,6 +42,7 @@ void comm_start(void)
     comm_world = predefined_new(0, job.size, WORLD_ID, "MPI_COMM_WORLD");
     comm_self = predefined_new(job.rank, 1, SELF_ID, "MPI_COMM_SELF");
     comm_job = predefined_new(0, job.size, JOB_ID, "");
+    comm_world->target.errhandler = comm_self->target.errhandler = errhandler_initial(NULL);
     comm_world->target.handle = HANDLE_VALUE(MPI_COMM_WORLD);
     comm_self->target.handle = HANDLE_VALUE(MPI_COMM_SELF);
 }

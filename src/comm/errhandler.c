@@ -40,6 +40,17 @@ struct errhandler *errhandler_predefined(MPI_Errhandler handle)
     return errhandler;
 }
 
+struct errhandler *errhandler_initial(const char **name)
+{
+    static const char *const names[] = {"mpi_errors_are_fatal", "mpi_errors_abort",
+                                        "mpi_errors_return"};
+    const MPI_Errhandler handles[] = {MPI_ERRORS_ARE_FATAL, MPI_ERRORS_ABORT, MPI_ERRORS_RETURN};
+    settings_load();
+    if (name)
+        *name = names[settings.initial_errhandler];
+    return errhandler_predefined(handles[settings.initial_errhandler]);
+}
+
 void errhandler_retain(struct errhandler *errhandler)
 {
     errhandler->references++;
@@ -189,6 +200,8 @@ int errhandler_invoke(const struct error_target *target, int error)
     if (!target)
         target = handle_find(HANDLE_COMM,
                              HANDLE_VALUE(self_handler_chosen ? MPI_COMM_SELF : MPI_COMM_WORLD));
+    if (!target && errhandler_initial(NULL) == &errors_return)
+        return error;
     if (!target || (target->errhandler != &errors_return && !target->errhandler->function))
         die_of(error);
     if (settings.check)

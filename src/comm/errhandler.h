@@ -14,6 +14,9 @@ struct error_target {
 
 /* NULL if the handle is not one of the three predefined handlers. */
 struct errhandler *errhandler_predefined(MPI_Errhandler handle);
+
+/* The one that WEIR_INITIAL_ERRHANDLER chooses, and its name unless `name` is NULL. */
+struct errhandler *errhandler_initial(const char **name);
 void errhandler_retain(struct errhandler *errhandler);
 void errhandler_release(struct errhandler *errhandler);
 

@@ -1,5 +1,6 @@
 /* The contents of MPI_INFO_ENV. They are gathered when asked for, so MPI_Init pays nothing. */
 #include "boot/boot.h"
+#include "comm/errhandler.h"
 #include "comm/info.h"
 
 #include <stdio.h>
@@ -45,7 +46,9 @@ void info_describe_process(struct info *info, int count, char *const *arguments)
     char directory[MPI_MAX_INFO_VAL];
     if (getcwd(directory, sizeof directory))
         info_set(info, "wdir", directory);
-    info_set(info, "mpi_initial_errhandler", "mpi_errors_are_fatal");
+    const char *errhandler;
+    errhandler_initial(&errhandler);
+    info_set(info, "mpi_initial_errhandler", errhandler);
     info_set_memory_kinds(info, NULL);
 }
 
