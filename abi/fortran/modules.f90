@@ -1,5 +1,5 @@
-! The modules mpi and mpi_f08. They hold constants and interfaces; the procedures are written in C.
-! The included files are generated from abi/api.txt and mpi.h.
+! The modules mpi and mpi_f08, and their extensions. They hold constants and interfaces; the
+! procedures are written in C. The included files are generated from abi/api.txt and mpi.h.
 
 module weir_shared
     use, intrinsic :: iso_c_binding, only: c_int
@@ -65,4 +65,19 @@ module mpi_f08
             type(*), asynchronous :: buf(..)
         end subroutine
     end interface
+end module
+
+module weir_extensions
+    implicit none
+    include 'extensions.inc'
+end module
+
+module mpi_ext
+    use mpi
+    use weir_extensions
+end module
+
+module mpi_f08_ext
+    use mpi_f08
+    use weir_extensions
 end module

@@ -19,6 +19,7 @@ def main(abi: str, directory: Path, headers: Path | None) -> None:
         write_if_changed(directory / "procedures.c", fortran_procedures.source(abi))
     else:
         write_if_changed(headers / "mpif.h", fortran_modules.mpif_h(abi))
+        write_if_changed(headers / "mpif-ext.h", fortran_modules.mpif_ext_h(abi))
         for name, lines in fortran_modules.parts(abi).items():
             write_if_changed(directory / f"{name}.inc", lines)
 

@@ -1,4 +1,4 @@
-"""mpif.h, and the parts that abi/fortran/modules.f90 includes."""
+"""mpif.h, mpif-ext.h, and the parts that abi/fortran/modules.f90 includes."""
 
 import fortran_table as fortran
 from table import HANDLES, Function, Parameter
@@ -148,6 +148,15 @@ def mpif_h(abi: str) -> list[str]:
     return ["! Weir's mpif.h, generated from its mpi.h.", *(" " * 6 + line for line in lines)]
 
 
+def extension_lines(abi: str) -> list[str]:
+    return [line for c in fortran.extension_constants(abi) for line in integer_constant(c)]
+
+
+def mpif_ext_h(abi: str) -> list[str]:
+    title = "! Weir's mpif-ext.h: the constants for fault tolerance."
+    return [title, *(" " * 6 + line for line in extension_lines(abi))]
+
+
 def handle_types() -> tuple[list[str], list[str]]:
     """The types with their operators' interfaces, and the operators' bodies."""
     declarations, bodies = [], []
@@ -183,6 +192,7 @@ def parts(abi: str) -> dict[str, list[str]]:
         "callbacks": callback_interfaces(),
         "mpi": old,
         "mpi_f08": f08,
+        "extensions": extension_lines(abi),
     }
 
 

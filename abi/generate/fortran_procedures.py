@@ -279,7 +279,7 @@ def f08_symbols(function: Function, abi: str) -> list[str]:
         return [f"{prefix}{n.lower()}_f08_" for n in names for prefix in ("p", "")]
     # MPICH 4.0 had other names for the _c twins.
     names = list(dict.fromkeys([name.lower(), re.sub(r"_c(_f08\w*)", r"\1_large", name.lower())]))
-    return [symbol for n in names for symbol in (f"pmpir_{n.partition('_')[2]}_", f"{n}_")]
+    return [symbol for n in names for symbol in (f"p{n.replace('_', 'r_', 1)}_", f"{n}_")]
 
 
 def procedures(function: Function, abi: str) -> list[str]:

@@ -62,6 +62,15 @@ class Constant:
     wide: bool = False
 
 
+def extension_constants(abi: str) -> list[Constant]:
+    """What mpi-ext.h gives C programs."""
+    header = (Path(__file__).parent.parent / abi / "mpi.h").read_text()
+    found = [Constant("OMPI_HAVE_MPI_EXT", 1), Constant("OMPI_HAVE_MPI_EXT_FTMPI", 1)]
+    for stem, value in re.findall(r"^#define MPIX_(ERR_\w+|FT) (\d+)$", header, re.MULTILINE):
+        found += [Constant(f"{prefix}_{stem}", int(value)) for prefix in ("MPI", "MPIX")]
+    return found
+
+
 def constants(abi: str) -> list[Constant]:
     """Every number and handle. Addresses and callbacks are symbols in Fortran."""
     header = "".join(

@@ -37,7 +37,7 @@ static inline uint32_t abi_handle_successor(uint32_t value)
 /* In Fortran, each predefined attribute key is C's, which is odd, plus one. */
 static inline int abi_key_from_fortran(int key)
 {
-    bool of_comm = key > MPI_TAG_UB && key <= MPI_APPNUM + 1;
+    bool of_comm = key > MPI_TAG_UB && key <= MPIX_FT + 1;
     bool of_window = key > MPI_WIN_BASE && key <= MPI_WIN_MODEL + 1;
     return (of_comm || of_window) && key % 2 == 0 ? key - 1 : key;
 }

@@ -246,6 +246,8 @@ typedef struct mca_base_raised_event_t *MPI_T_event_instance;
 #define MPI_WIN_SIZE 8
 #define MPI_WIN_CREATE_FLAVOR 10
 #define MPI_WIN_MODEL 11
+#define MPI_FT 12
+#define MPIX_FT MPI_FT
 
 /* Making and decoding datatypes */
 #define MPI_ORDER_C 0
@@ -390,9 +392,12 @@ typedef struct mca_base_raised_event_t *MPI_T_event_instance;
 /* Open MPI gives these errors the class MPI_ERR_ARG */
 #define MPI_ERR_ERRHANDLER 13
 #define MPI_ERR_ABI 83
-#define MPIX_ERR_PROC_FAILED 75
-#define MPIX_ERR_PROC_FAILED_PENDING 76
-#define MPIX_ERR_REVOKED 77
+#define MPI_ERR_PROC_FAILED 75
+#define MPI_ERR_PROC_FAILED_PENDING 76
+#define MPI_ERR_REVOKED 77
+#define MPIX_ERR_PROC_FAILED MPI_ERR_PROC_FAILED
+#define MPIX_ERR_PROC_FAILED_PENDING MPI_ERR_PROC_FAILED_PENDING
+#define MPIX_ERR_REVOKED MPI_ERR_REVOKED
 #define MPI_ERR_LASTCODE 92
 
 /* The tool interface */

@@ -220,6 +220,7 @@ typedef struct MPI_ABI_T_event_instance *MPI_T_event_instance;
 #define MPI_APPNUM 505
 #define MPI_LASTUSEDCODE 506
 #define MPI_UNIVERSE_SIZE 507
+#define MPIX_FT 599
 #define MPI_WIN_BASE 601
 #define MPI_WIN_DISP_UNIT 602
 #define MPI_WIN_SIZE 603

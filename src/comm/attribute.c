@@ -56,6 +56,7 @@ static const struct attribute_value *job_value(int key)
         {MPI_UNIVERSE_SIZE, boot_universe_size()},
         {MPI_LASTUSEDCODE, error_last_class},
         {MPI_APPNUM, job.appnum},
+        {MPIX_FT, settings.fault_tolerance},
     };
     static struct attribute_value values[COUNT_OF(facts)];
     for (size_t i = 0; i < COUNT_OF(facts); i++) {

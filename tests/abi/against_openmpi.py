@@ -8,13 +8,14 @@ import re
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 import reference
 from reference import OURS, TESTS
 
 VERSIONS = "MPI_(SUB)?VERSION"
 # No standard has these.
-NOT_NEEDED = "mpix_comm|ineighbor.*init|mpiext|_f90|mpi_conversion_fn_null_f$"
+NOT_NEEDED = "ineighbor.*init|mpiext|_f90|mpi_conversion_fn_null_f$"
 
 
 def symbols_named(header):
@@ -30,7 +31,7 @@ def compare_header(ours, theirs):
     names = re.findall(r"^#define (MPI_[A-Z_0-9]+) (?!\"|THIS_|_Static|MPI_)", macros, re.M)
     for members in re.findall(r"enum\s*{(.*?)}", reference.preprocessed(theirs, "-P"), re.S):
         names += re.findall(r"\b(?:MPI|OMPI_COMM)_\w+", members)
-    skipped = f"{VERSIONS}|MPI_FT|MPI_ATTR_PREDEFINED_KEY_MAX|MPI_ERR_(PROC_FAILED.*|REVOKED)"
+    skipped = f"{VERSIONS}|MPI_ATTR_PREDEFINED_KEY_MAX"
     names = {name for name in names if name not in addresses and not re.fullmatch(skipped, name)}
     reference.compare_c_values(ours, theirs, names, ["_cancelled", "_ucount"], 250)
     return set(addresses.values())
@@ -40,6 +41,18 @@ def aliases(header):
     symbols = symbols_named(header)
     pairs = re.findall(r"^#define (MPI_\w+) (MPI_\w+)$", header.read_text(), re.M)
     return {name: symbols[other] for name, other in pairs if other in symbols}
+
+
+def compare_extensions(theirs):
+    """Version 5 has the fault-tolerance calls, and the Fortran program that uses them runs."""
+    header = OURS / "include/openmpi/mpi-ext.h"
+    names = re.findall(r"\b(?:OMPI_HAVE|MPIX)_[A-Z_]+", header.read_text())
+    with tempfile.NamedTemporaryFile("w", suffix=".h") as both:
+        both.write("#include <mpi.h>\n#include <mpi-ext.h>\n")
+        both.flush()
+        values = reference.c_values(Path(both.name), names, [f"-I{theirs.include}"])
+    reference.assert_same("mpi-ext.h", reference.c_values(header, names), values, 8)
+    reference.run_fortran("openmpi", theirs, [("recovery.f90",)], deaths=True)
 
 
 def run_cxx(theirs):
@@ -58,6 +71,7 @@ def run_cxx(theirs):
 
 if sys.argv[1] == "conda":
     theirs = reference.installation("OPENMPI_PREFIX")
+    compare_extensions(theirs)
 else:
     theirs = reference.installation(
         "DEBIAN_PACKAGES", "lib/*/openmpi/include", "lib/*/fortran/gfortran-mod-*/openmpi"
@@ -74,8 +88,6 @@ for name, least in (("mpifh", 3000), ("usempi_ignore_tkr", 300), ("usempif08", 1
     library = theirs.lib / f"libmpi_{name}.so.40"
     pattern = r"(p?mpi|__mpi|ompi_f08)\w+|P?MPIX?_[A-Z_0-9]+"
     reference.compare_symbols("openmpi", library, pattern, NOT_NEEDED, least)
-reference.compare_fortran_values(
-    "openmpi", theirs, VERSIONS + "|MPI_FT|MPI_T_.*|MPI_ERR_(PROC_FAILED.*|REVOKED)"
-)
+reference.compare_fortran_values("openmpi", theirs, VERSIONS + "|MPI_T_.*")
 programs = ["include_file.f", "module.f90", "modules.f90", "callbacks.f90"]
 reference.run_fortran("openmpi", theirs, [(program,) for program in programs])

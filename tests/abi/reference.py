@@ -159,7 +159,7 @@ def link_flags(abi, theirs):
     return [*paths, *flags]
 
 
-def run_fortran(abi, theirs, programs):
+def run_fortran(abi, theirs, programs, deaths=False):
     """Our tests, built with their modules and libraries, and run by plain mpiexec."""
     for program, *flags in programs:
         with tempfile.TemporaryDirectory() as folder:
@@ -168,7 +168,8 @@ def run_fortran(abi, theirs, programs):
             output(
                 theirs.gfortran, "-w", "-O1", *flags, *sources, *link_flags(abi, theirs), cwd=folder
             )
-            run = [OURS / "bin/mpiexec", "-n", "2", f"{folder}/a.out"]
+            options = ["--with-ft", "ulfm", "-n", "3"] if deaths else ["-n", "2"]
+            run = [OURS / "bin/mpiexec", *options, f"{folder}/a.out"]
             result = subprocess.run(run, capture_output=True, text=True, check=False)
-            assert result.returncode == 0 and not result.stderr, (program, result)
+            assert result.returncode == 0 and (deaths or not result.stderr), (program, result)
         print(f"{program} passes")
