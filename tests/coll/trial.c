@@ -37,13 +37,13 @@ struct trial {
     enum form form;
     enum operation operation;
     int pairs, root_name, root;
-    bool in_place;
+    bool in_place, failed;
     struct buffer send, receive;
     MPI_Op op;
     MPI_Request request;
 };
 
-bool trials_spoil;
+bool trials_spoil, trials_may_fail;
 
 uint64_t trial_mix(uint64_t one, uint64_t other)
 {
@@ -288,6 +288,16 @@ static void insist(const struct trial *t, bool condition, const char *what, int6
     MPI_Abort(MPI_COMM_WORLD, 1);
 }
 
+static void note_outcome(struct trial *t, int error, const char *what)
+{
+    int class = MPI_SUCCESS;
+    if (error != MPI_SUCCESS)
+        MPI_Error_class(error, &class);
+    bool excused = trials_may_fail && (class == MPIX_ERR_PROC_FAILED || class == MPIX_ERR_REVOKED);
+    insist(t, error == MPI_SUCCESS || excused, what, error);
+    t->failed |= excused;
+}
+
 static void verify(const struct trial *t, const struct buffer *buffer, const char *what)
 {
     if (memcmp(buffer->memory, buffer->expected, (size_t)buffer->words * sizeof(uint32_t)) != 0)
@@ -428,7 +438,7 @@ struct trial *trial_begin(MPI_Comm comm, uint64_t seed, int most_bytes)
     int error = call(t);
     if (t->form == PERSISTENT && error == MPI_SUCCESS)
         error = MPI_Start(&t->request);
-    insist(t, error == MPI_SUCCESS, "failed with error", error);
+    note_outcome(t, error, "failed with error");
     spoil_send_buffer(t);
 
     /* The collective must keep what it still needs. */
@@ -442,8 +452,9 @@ struct trial *trial_begin(MPI_Comm comm, uint64_t seed, int most_bytes)
 
 static void finish(struct trial *t)
 {
-    int error = MPI_Wait(&t->request, MPI_STATUS_IGNORE);
-    insist(t, error == MPI_SUCCESS, "waiting failed with error", error);
+    note_outcome(t, MPI_Wait(&t->request, MPI_STATUS_IGNORE), "waiting failed with error");
+    if (t->failed)
+        return;
     verify(t, &t->send, "sendbuf changed at word");
     verify(t, &t->receive, "recvbuf is wrong at word");
 }
@@ -456,20 +467,22 @@ static void buffer_close(struct buffer *buffer)
     free(buffer->memory);
 }
 
-void trial_end(struct trial *t)
+bool trial_end(struct trial *t)
 {
     finish(t);
-    if (t->form == PERSISTENT) {
+    if (t->form == PERSISTENT && t->request != MPI_REQUEST_NULL) {
         t->round++;
         fill(t);
-        MPI_Start(&t->request);
+        note_outcome(t, MPI_Start(&t->request), "starting again failed with error");
         spoil_send_buffer(t);
         finish(t);
         MPI_Request_free(&t->request);
     }
     buffer_close(&t->send);
     buffer_close(&t->receive);
+    bool succeeded = !t->failed;
     free(t);
+    return succeeded;
 }
 
 void trials_run(MPI_Comm comm, uint64_t first, int count, int most_bytes)

@@ -14,11 +14,15 @@ struct trial;
 /* Whether trials overwrite their send buffers right after a start. */
 extern bool trials_spoil;
 
+/* Whether a death or a revocation may end a trial. Its buffers are then not checked. */
+extern bool trials_may_fail;
+
 /* Blocks have up to about `most_bytes`. Over either kind of communicator. */
 struct trial *trial_begin(MPI_Comm comm, uint64_t seed, int most_bytes);
 
-/* Waits for the collective, starts it again if it is persistent, checks it and frees the trial. */
-void trial_end(struct trial *trial);
+/* Waits for the collective, starts it again if it is persistent, checks it and frees the trial.
+ * Returns false if it failed as `trials_may_fail` allows. */
+bool trial_end(struct trial *trial);
 
 /* `count` trials, one after another, from seeds `first` onwards. */
 void trials_run(MPI_Comm comm, uint64_t first, int count, int most_bytes);
