@@ -1,7 +1,7 @@
 weir_unit_test(programs SOURCE programs.c reference.c world.c)
 weir_unit_test(flood SOURCE flood.c world.c TIMEOUT 180)
 weir_unit_test(backlog SOURCE backlog.c world.c)
-foreach(name departures held lanes)
+foreach(name departures held lanes recovery)
   weir_unit_test(${name} SOURCE ${name}.c world.c TIMEOUT 120)
 endforeach()
 weir_unit_test(large_job SOURCE large_job.c other_hosts.c ../support/mock_launcher.c TIMEOUT 300)

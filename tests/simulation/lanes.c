@@ -1,8 +1,10 @@
 /* More senders than a rank has lanes, in the real shared-memory transport. The busy ones change,
  * and come to have the lanes; no message is lost or reordered on the way. Blocking calls are used,
- * so the short paths run too. Usage: lanes [SEED]. */
+ * so the short paths run too. At last the senders die, and the lanes come back.
+ * Usage: lanes [SEED]. */
 #include "world.h"
 
+#include "engine/death.h"
 #include "transport/shm/channel.h"
 
 #include <stdlib.h>
@@ -61,6 +63,14 @@ static void run(void)
         for (int turn = 0; turn < 100; turn++)
             converse(1 + world_random(RANKS - 1));
     }
+    world_enter(0);
+    REQUIRE(segment.own->lanes_taken, "no lane is in use");
+    for (int worker = 1; worker < RANKS; worker++) {
+        world_kill(worker);
+        death_note(worker);
+    }
+    world_settle();
+    REQUIRE(!segment.own->lanes_taken, "the dead still have lanes");
 }
 
 int main(int argc, char **argv)

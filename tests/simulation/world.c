@@ -1,6 +1,9 @@
 #include "world.h"
 
 #include "boot/boot.h"
+#include "comm/fault/agreement.h"
+#include "comm/fault/revocation.h"
+#include "comm/fault/trouble.h"
 #include "p2p/bulk/direct.h"
 #include "p2p/credit/lender.h"
 #include "p2p/ending.h"
@@ -21,7 +24,9 @@
 #define RANK_STATE(each)                                                                           \
     each(engine) each(frames) each(outboxes) each(endpoints) each(lender) each(counters)           \
         each(store) each(contexts) each(loose_arrivals) each(flushes_waiting) each(shares)         \
-            each(self_ring) each(shm) each(segment) each(attention)
+            each(self_ring) each(shm) each(segment) each(attention) each(deaths)                   \
+                each(dead_processes) each(communicators) each(comm_job) each(labels)               \
+                    each(agreements) each(revocations)
 
 /* A set from which a member can be drawn at random. */
 struct bag {
@@ -371,6 +376,18 @@ void world_open(const struct world_plan *plan)
     }
 }
 
+void world_start_communicators(void)
+{
+    deaths_start();
+    revocation_start();
+    agreement_start();
+    for (int rank = 0; rank < job.size; rank++) {
+        rank_switch(rank);
+        comm_job = comm_new(group_of_range(0, job.size, 0), NULL);
+        comm_open(comm_job, 0);
+    }
+}
+
 static bool rank_progress(int rank)
 {
     rank_switch(rank);
@@ -416,6 +433,11 @@ void world_remove(int rank, enum endpoint_state state)
         world_enter(other);
         endpoint_end(endpoint_of(rank), state);
     }
+}
+
+void world_kill(int rank)
+{
+    ranks[rank].gone = true;
 }
 
 void world_settle(void)

@@ -25,12 +25,18 @@ int world_random(int limit);
 void world_open(const struct world_plan *plan);
 void world_enter(int rank);
 
+/* Gives each rank its `comm_job`, and lets communicators agree, be revoked and lose members. */
+void world_start_communicators(void);
+
 /* A round of progress on some rank that has something to do; false if none has. */
 bool world_step(void);
 
 /* The rank does nothing more, and every other rank ends its endpoint in this state once it has
  * taken in what the rank sent, as a transport would. */
 void world_remove(int rank, enum endpoint_state state);
+
+/* The rank does nothing more. Each other rank knows that only once it is given death_note(). */
+void world_kill(int rank);
 
 /* Until this rank has taken all that was sent to it. */
 void world_drain(int rank);
