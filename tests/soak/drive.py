@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Run the soak program job after job, stopping and continuing its ranks at random.
 
-Each job's seed chooses its ranks, threads, transport, budget, eager limit and progress mode.
+Each job's seed chooses its ranks, threads, transport, budget, eager limit and progress mode,
+and whether ranks die.
 A failure prints the command that repeats the job; timing is the one thing it cannot repeat.
 """
 
@@ -27,6 +28,7 @@ def choose_settings(chance: random.Random, transports: list[str]) -> dict[str, s
         "WEIR_PROGRESS": chance.choice(["auto", "auto", "start", "wait"]),
         "WEIR_BULK": chance.choice(["auto", "auto", "direct", "pipelined"]),
         "WEIR_TRANSPORT": transports[int(chance.random() * len(transports))],
+        "WEIR_FAULT_TOLERANCE": chance.choice(["on", "off"]),
     }
 
 
@@ -87,13 +89,17 @@ def run_job(seed: int, options: argparse.Namespace) -> bool:
                 job.kill()
         said = re.sub(r"^pid \d+\n", "", log.read_text(), flags=re.MULTILINE).strip()
     print(f"{summary}: {said}", flush=True)
-    if job.returncode != 0:
+    # Under fault tolerance a crash is one more death to mpiexec.
+    clean = (
+        job.returncode == 0 and " rounds; " in said and not re.search("SIG(SEGV|ABRT|BUS)", said)
+    )
+    if not clean:
         print(
             f"FAILED. Repeat it with: {sys.argv[0]} --prefix {options.prefix} --seed {seed} "
             f"--seconds 0 --job-seconds {options.job_seconds} --transports {options.transports}",
             flush=True,
         )
-    return job.returncode == 0
+    return clean
 
 
 def main() -> int:

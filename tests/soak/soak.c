@@ -1,5 +1,6 @@
 /* soak SEED SECONDS THREADS: random episodes until the time is up, then a check that the process
- * has not grown. With no threads, MPI runs at MPI_THREAD_SINGLE. drive.py runs it. */
+ * has not grown. With no threads, MPI runs at MPI_THREAD_SINGLE. Under fault tolerance a rank dies
+ * early on. drive.py runs it. */
 #include "soak.h"
 
 #include <dirent.h>
@@ -8,6 +9,7 @@
 #include <unistd.h>
 
 enum { MOST_THREADS = 8, EPISODES_A_ROUND = 8, AT_ONCE = 4 };
+enum { ROUNDS_A_SESSION = 8, ROUNDS_A_SPAWN = 32 };
 
 /* Caches and pools may fill this far; a leak passes any limit, given time. */
 static const long HEAP_SLACK = 32L << 20, RESIDENT_SLACK = 128L << 20;
@@ -51,6 +53,8 @@ static void episode(MPI_Comm parent, uint64_t seed)
                                                     episode_collectives, episode_collectives,
                                                     episode_one_sided};
     int chosen = draw(&seed, 5);
+    if (draw(&seed, 20) == 0)
+        episode_probes(comm, seed);
     episodes[chosen](comm, seed);
     if (comm != parent)
         MPI_Comm_free(&comm);
@@ -92,18 +96,20 @@ static struct usage usage_now(void)
 
 /* So that all connections, and the pipe that large sends over TCP use, exist before descriptors
  * are counted. */
-static void greet_everyone(int rank, int size)
+static void greet_everyone(MPI_Comm world)
 {
+    int rank, size;
+    MPI_Comm_rank(world, &rank);
+    MPI_Comm_size(world, &size);
     static char out[1 << 17], in[sizeof out];
     MPI_Request large;
-    MPI_Issend(out, sizeof out, MPI_CHAR, (rank + 1) % size, 1, MPI_COMM_WORLD, &large);
-    MPI_Recv(in, sizeof in, MPI_CHAR, (rank + size - 1) % size, 1, MPI_COMM_WORLD,
-             MPI_STATUS_IGNORE);
+    MPI_Issend(out, sizeof out, MPI_CHAR, (rank + 1) % size, 1, world, &large);
+    MPI_Recv(in, sizeof in, MPI_CHAR, (rank + size - 1) % size, 1, world, MPI_STATUS_IGNORE);
     MPI_Wait(&large, MPI_STATUS_IGNORE);
     for (int distance = 1; distance < size; distance++)
         MPI_Sendrecv(NULL, 0, MPI_INT, (rank + distance) % size, 0, NULL, 0, MPI_INT,
-                     (rank + size - distance) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    MPI_Barrier(MPI_COMM_WORLD);
+                     (rank + size - distance) % size, 0, world, MPI_STATUS_IGNORE);
+    MPI_Barrier(world);
 }
 
 static void run_round(struct worker *workers, int threads, uint64_t seed)
@@ -117,48 +123,89 @@ static void run_round(struct worker *workers, int threads, uint64_t seed)
         pthread_join(workers[i].thread, NULL);
 }
 
-int main(int argc, char **argv)
+/* The descriptors that led to visitors are closed only once those have left. */
+static struct usage usage_once_settled(long descriptors)
 {
-    int threads = argc == 4 ? atoi(argv[3]) : -1;
-    if (threads < 0 || threads > MOST_THREADS) {
-        fprintf(stderr, "usage: soak SEED SECONDS THREADS, with 0 to %d threads\n", MOST_THREADS);
-        return 2;
+    for (int tries = 0, found; tries < 500 && usage_now().descriptors > descriptors; tries++) {
+        MPI_Iprobe(0, 0, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
+        usleep(10000);
     }
-    uint64_t seed = strtoull(argv[1], NULL, 10);
-    double seconds = strtod(argv[2], NULL);
-    int level, rank, size;
-    MPI_Init_thread(&argc, &argv, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
-    printf("pid %d\n", getpid());
+    return usage_now();
+}
+
+static void check_growth(MPI_Comm world, struct usage before, uint64_t rounds)
+{
+    int rank;
+    MPI_Comm_rank(world, &rank);
+    struct usage after = usage_once_settled(before.descriptors);
+    long growth[] = {after.heap - before.heap, after.resident - before.resident,
+                     after.descriptors - before.descriptors};
+    MPI_Allreduce(MPI_IN_PLACE, growth, 3, MPI_LONG, MPI_MAX, world);
+    if (rank != 0)
+        return;
+    printf("%llu rounds; heap %+ld KiB, resident %+ld KiB, descriptors %+ld\n",
+           (unsigned long long)rounds, growth[0] / 1024, growth[1] / 1024, growth[2]);
     fflush(stdout);
-    MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+    REQUIRE(growth[0] <= HEAP_SLACK && growth[1] <= RESIDENT_SLACK && growth[2] <= 0);
+}
+
+/* All ranks, or under fault tolerance all but one, which dies here. */
+static MPI_Comm world_make(uint64_t seed)
+{
+    MPI_Comm world;
+    int size, *tolerant, found;
+    MPI_Comm_dup(MPI_COMM_WORLD, &world);
+    MPI_Comm_size(world, &size);
+    MPI_Comm_get_attr(MPI_COMM_WORLD, MPIX_FT, (void *)&tolerant, &found);
+    int victim = draw(&seed, size);
+    return *tolerant && size > 2 ? episode_death(world, seed, victim) : world;
+}
+
+static void soak(uint64_t seed, double seconds, int threads, const char *program)
+{
+    MPI_Comm world = world_make(seed);
     struct worker workers[MOST_THREADS];
     for (int i = 0; i == 0 || i < threads; i++)
-        MPI_Comm_dup(MPI_COMM_WORLD, &workers[i].comm);
-    greet_everyone(rank, size);
+        MPI_Comm_dup(world, &workers[i].comm);
+    greet_everyone(world);
 
     struct usage before = {0};
     double start = MPI_Wtime(), elapsed = 0;
     uint64_t round = 0;
-    while (elapsed < seconds) {
-        run_round(workers, threads, trial_mix(seed, round++));
+    for (; elapsed < seconds; round++) {
+        run_round(workers, threads, trial_mix(seed, round));
+        if (round % ROUNDS_A_SESSION == 0)
+            episode_session(world, trial_mix(seed, round));
+        if (round % ROUNDS_A_SPAWN == 0)
+            episode_spawn(world, trial_mix(seed, round), program);
         elapsed = MPI_Wtime() - start;
-        MPI_Allreduce(MPI_IN_PLACE, &elapsed, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+        MPI_Allreduce(MPI_IN_PLACE, &elapsed, 1, MPI_DOUBLE, MPI_MAX, world);
         if (!before.descriptors && elapsed >= seconds / 4)
             before = usage_now();
     }
-    struct usage after = usage_now();
-    long growth[] = {after.heap - before.heap, after.resident - before.resident,
-                     after.descriptors - before.descriptors};
-    MPI_Allreduce(MPI_IN_PLACE, growth, 3, MPI_LONG, MPI_MAX, MPI_COMM_WORLD);
-    if (rank == 0) {
-        printf("%llu rounds; heap %+ld KiB, resident %+ld KiB, descriptors %+ld\n",
-               (unsigned long long)round, growth[0] / 1024, growth[1] / 1024, growth[2]);
-        fflush(stdout);
-        REQUIRE(growth[0] <= HEAP_SLACK && growth[1] <= RESIDENT_SLACK && growth[2] <= 0);
-    }
+    check_growth(world, before, round);
     for (int i = 0; i == 0 || i < threads; i++)
         MPI_Comm_free(&workers[i].comm);
+    MPI_Comm_free(&world);
+}
+
+int main(int argc, char **argv)
+{
+    int threads = argc == 4 ? atoi(argv[3]) : 0, level;
+    MPI_Comm parent;
+    MPI_Init_thread(&argc, &argv, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
+    MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+    MPI_Comm_get_parent(&parent);
+    if (parent != MPI_COMM_NULL) {
+        visit(parent, 0, true);
+        return MPI_Finalize();
+    }
+    if (argc != 4 || threads < 0 || threads > MOST_THREADS) {
+        fprintf(stderr, "usage: soak SEED SECONDS THREADS, with 0 to %d threads\n", MOST_THREADS);
+        MPI_Abort(MPI_COMM_WORLD, 2);
+    }
+    printf("pid %d\n", getpid());
+    fflush(stdout);
+    soak(strtoull(argv[1], NULL, 10), strtod(argv[2], NULL), threads, argv[0]);
     return MPI_Finalize();
 }

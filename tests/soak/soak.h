@@ -9,6 +9,17 @@
 
 void episode_messages(MPI_Comm comm, uint64_t seed);
 void episode_one_sided(MPI_Comm comm, uint64_t seed);
+void episode_probes(MPI_Comm comm, uint64_t seed);
+
+/* Only the main thread runs the rest, while no other works. */
+void episode_session(MPI_Comm comm, uint64_t seed);
+
+/* Spawns visitors, which call visit() with their parent. Under fault tolerance one may die. */
+void episode_spawn(MPI_Comm comm, uint64_t seed, const char *program);
+void visit(MPI_Comm inter, uint64_t seed, bool is_visitor);
+
+/* Rank `victim` dies at a random instant of random work. Frees `comm` and returns the survivors. */
+MPI_Comm episode_death(MPI_Comm comm, uint64_t seed, int victim);
 
 /* The next of a sequence of numbers below `choices`. */
 static inline int draw(uint64_t *state, int choices)
