@@ -8,6 +8,7 @@
 #include "engine/death.h"
 #include "io/disk.h"
 #include "io/shared.h"
+#include "p2p/trouble.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -61,6 +62,14 @@ int file_error(const char *name, const char *action, int number)
     if (number == 0)
         return MPI_SUCCESS;
     return fail(class_of(number), "cannot %s \"%s\": %s", action, name, strerror(number));
+}
+
+int file_trouble(const struct file *file)
+{
+    int error = follower_trouble(&file->follower);
+    if (error != MPI_SUCCESS) /* so that shares which nobody will take do not fill the budget */
+        context_break(file->comm->contexts[CONTEXT_POINT_TO_POINT], error);
+    return error;
 }
 
 static int file_share_error(struct file *file, const char *action, int number)

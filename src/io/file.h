@@ -62,10 +62,7 @@ int file_set_view(struct file *file, struct view *view, int error);
 
 /* An error with its words after a death or a revocation. A collective call starts with this, since
  * the ranks may no longer be making the same calls. */
-static inline int file_trouble(const struct file *file)
-{
-    return follower_trouble(&file->follower);
-}
+int file_trouble(const struct file *file);
 
 /* Collective. MPI_ERR_NOT_SAME unless every rank has this value. */
 int file_agree_on(const struct file *file, int64_t value, const char *name);
