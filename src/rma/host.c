@@ -5,9 +5,10 @@
 #include "coll/coll.h"
 #include "comm/info.h"
 #include "derive/derive.h"
+#include "endpoint/outbox.h"
 #include "endpoint/stamp.h"
 #include "engine/death.h"
-#include "rma/window.h"
+#include "rma/wire.h"
 #include "transport/host_memory.h"
 
 #include <stdlib.h>
@@ -214,33 +215,52 @@ int window_host_map(struct window_host *host, struct comm *comm, const struct wi
     return error;
 }
 
-/* Sequentially consistent: of two ranks that release at once, one sees both flags. */
-static bool is_last_to_release(const struct window_host *host, const struct comm *comm)
+/* Whether some ranks have not released the block, and all of those are dead. */
+static bool only_the_dead_hold(const struct window_host *host, const struct comm *comm)
+{
+    bool held = false;
+    for (int i = 0; i < host->count; i++) {
+        if (atomic_load(&host->controls[i].released))
+            continue;
+        if (!process_has_died(group_process(comm->group, host->ranks[i])))
+            return false;
+        held = true;
+    }
+    return held;
+}
+
+/* Sequentially consistent: of two ranks that release at once, one sees both flags. Both may then
+ * discard the block, so its place is used again only if the count has come to its end. */
+static void block_release_in_any_order(const struct window_host *host, const struct comm *comm)
 {
     atomic_store(&window_host_control(host, comm->rank)->released, true);
-    if (atomic_fetch_add(&host->controls[0].releases, 1) + 1 == host->count)
-        return true;
-    if (!endpoints.failed)
-        return false;
-    for (int i = 0; i < host->count; i++)
-        if (!atomic_load(&host->controls[i].released) &&
-            !process_has_died(group_process(comm->group, host->ranks[i])))
-            return false;
-    return true;
+    bool orphaned = endpoints.failed && only_the_dead_hold(host, comm);
+    bool last = atomic_fetch_add(&host->controls[0].releases, 1) + 1 == host->count;
+    host_memory_disown(host->controls);
+    host_memory_unmap(host->controls, host->bytes);
+    if (last || orphaned)
+        host_memory_discard(host->place, host->bytes);
+    struct block_freed freed = {.kind = FRAME_BLOCK_FREED, .place = host->place};
+    if (last && !host_memory_reclaim(host->place))
+        frame_send(endpoint_of(group_process(comm->group, host->ranks[0])), &freed, sizeof freed,
+                   NULL, 0);
+}
+
+void window_host_take_freed(struct endpoint *from, const void *frame, size_t bytes)
+{
+    (void)bytes;
+    if (!host_memory_reclaim(((const struct block_freed *)frame)->place))
+        frame_refuse(from, "the place of a window that was not being freed");
 }
 
 static void block_release(const struct window_host *host, const struct comm *comm)
 {
-    if (host->count == 1) {
+    if (host->count == 1)
         munmap(host->controls, host->bytes);
-    } else if (settings.fault_tolerance) {
-        if (is_last_to_release(host, comm))
-            host_memory_discard(host->place, host->bytes);
-        host_memory_disown(host->controls);
+    else if (settings.fault_tolerance)
+        block_release_in_any_order(host, comm);
+    else if (!host_memory_free(host->controls))
         host_memory_unmap(host->controls, host->bytes);
-    } else if (!host_memory_free(host->controls)) {
-        host_memory_unmap(host->controls, host->bytes);
-    }
 }
 
 void window_host_release(struct window_host *host, const struct comm *comm)

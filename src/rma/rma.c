@@ -49,6 +49,7 @@ void rma_start(void)
     frame_register(FRAME_GRANT, sizeof(struct grant), window_lock_take_grant);
     frame_register(FRAME_DESCRIPTION, sizeof(struct window_description), target_take_description);
     frame_register(FRAME_CONFLICT, sizeof(struct conflict_report), checked_take_conflict);
+    frame_register(FRAME_BLOCK_FREED, sizeof(struct block_freed), window_host_take_freed);
 }
 
 void rma_finish(void)

@@ -13,7 +13,8 @@ enum {
     FRAME_GRANT,
     FRAME_DESCRIPTION,
     FRAME_CONFLICT,
-    FRAME_LEAVE
+    FRAME_LEAVE,
+    FRAME_BLOCK_FREED
 };
 
 enum action {
@@ -89,6 +90,12 @@ struct window_description {
     struct remote_memory memory;
 };
 
+/* From the last rank to release a host's block, to the one that allocated it. */
+struct block_freed {
+    uint8_t kind, unused[7];
+    uint64_t place;
+};
+
 /* The window that a frame names, and its sender there. Both refuse the frame if there is none.
  * With fault tolerance a rank may have withdrawn a window that others still use, and both are NULL
  * then. */
@@ -96,4 +103,4 @@ struct window *wire_window(struct endpoint *from, uint64_t id);
 struct target *wire_sender(struct endpoint *from, struct window *window);
 
 frame_handler serve_chunk, origin_queue_take_answer, window_lock_take_grant,
-    target_take_description, checked_take_conflict;
+    target_take_description, checked_take_conflict, window_host_take_freed;

@@ -38,7 +38,8 @@ struct slab_mapping {
     size_t users;
 };
 
-static struct table blocks; /* ours that are in use, by address */
+static struct table blocks;   /* ours that are in use, by address */
+static struct table disowned; /* by place */
 static struct table slabs_by_place;
 static void *slabs_by_address; /* a tree */
 
@@ -164,12 +165,17 @@ void host_memory_discard(uint64_t place, size_t bytes)
               (off_t)ROUND_UP(bytes, page_bytes()));
 }
 
-static void block_give_back(struct host_block *block)
+static void block_shelve(struct host_block *block)
 {
     struct size_class *class = &size_classes[size_class_of(block->bytes)];
-    host_memory_discard(block->place, block->bytes);
     block->next_freed = class->freed;
     class->freed = block;
+}
+
+static void block_give_back(struct host_block *block)
+{
+    host_memory_discard(block->place, block->bytes);
+    block_shelve(block);
 }
 
 void *host_memory_allocate(size_t bytes, uint64_t *place)
@@ -205,7 +211,17 @@ bool host_memory_free(void *base)
 
 void host_memory_disown(void *base)
 {
-    free(table_remove(&blocks, (uintptr_t)base));
+    struct host_block *block = table_remove(&blocks, (uintptr_t)base);
+    if (block)
+        table_put(&disowned, block->place, block);
+}
+
+bool host_memory_reclaim(uint64_t place)
+{
+    struct host_block *block = table_remove(&disowned, place);
+    if (block)
+        block_shelve(block);
+    return block;
 }
 
 /* A record lock, which a child does not inherit, and which ends with its process's last thread. */

@@ -17,11 +17,12 @@ void *host_memory_allocate(size_t bytes, uint64_t *place);
  * so the other ranks must be done with the block, though they need not have unmapped it. */
 bool host_memory_free(void *base);
 
-/* Instead of host_memory_free(), if it is not known who will be the last to use a block. Its place
- * is never used again. The caller unmaps it as the other ranks do, and the last discards its pages.
- */
+/* These stand for host_memory_free() if it is not known who will be the last to use a block. Its
+ * owner disowns it, and unmaps it as the other ranks do. The last of them discards its pages. Once
+ * the owner has heard of that it reclaims the place, which is false if it had not disowned it. */
 void host_memory_disown(void *base);
 void host_memory_discard(uint64_t place, size_t bytes);
+bool host_memory_reclaim(uint64_t place);
 
 /* The kernel's own word on whether a rank of this host still runs, for a caller that can neither
  * poll nor unlock. It works for ranks that have enrolled, whatever their pid namespaces. */
