@@ -94,7 +94,9 @@ COLD static void arrival_discard(struct arrival *arrival, bool all_later_too)
                                        ticket_awaits_match(&arrival->ticket) ? arrival->ticket.name
                                                                              : 0,
                                        all_later_too};
-    arrival_raise(EVENT_MESSAGE_DISCARDED, arrival);
+    const struct context *context = context_find(arrival->context);
+    if (!context || !context->error) /* in a broken context, the program is not to blame */
+        arrival_raise(EVENT_MESSAGE_DISCARDED, arrival);
     if (sender)
         frame_send(sender, &answer, sizeof answer, NULL, 0);
     arrival_drop(arrival);
