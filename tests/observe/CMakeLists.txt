@@ -1,4 +1,4 @@
-foreach(program deadlocks live planted one_delay faulty misuse crashes)
+foreach(program deadlocks live planted one_delay faulty misuse crashes survivors)
   weir_mpi_program(${program})
   # A call in tail position would be blamed on the caller's line.
   target_compile_options(test_observe_${program} PRIVATE -fno-optimize-sibling-calls)
@@ -8,7 +8,7 @@ weir_mpi_program(planted_with_tool
 weir_mpi_program(cost)
 add_dependencies(tests_observe weir_measure)
 
-foreach(script blame deadlocks live checker misuse crashes report timeline reader tools)
+foreach(script blame deadlocks live checker misuse crashes report timeline reader tools survivors)
   weir_script_test(${script} ${script}.py TIMEOUT 120)
 endforeach()
 weir_mpi_test(tool_variables RANKS 1 2 ENV WEIR_CHECK=off)

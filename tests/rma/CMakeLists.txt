@@ -11,6 +11,10 @@ weir_mpi_test(memory RANKS 1)
 weir_mpi_test(many RANKS 3)
 weir_mpi_test(left RANKS 3 ENV WEIR_TRANSPORT=shm)
 weir_mpi_test(jobs RANKS 2 ENV WEIR_INTERFACE=lo)
+weir_mpi_test(deaths RANKS 9 ENV WEIR_FAULT_TOLERANCE=on)
+# With fault tolerance, locks and the memory of windows are kept in other ways.
+weir_mpi_test(tolerant_locks SOURCE locks.c RANKS 3 ENV WEIR_FAULT_TOLERANCE=on)
+weir_mpi_test(tolerant_many SOURCE many.c RANKS 3 ENV WEIR_FAULT_TOLERANCE=on)
 weir_unit_test(wire)
 
 # This one looks inside a window, so it is linked with the library's objects.
