@@ -2,6 +2,8 @@
 #ifndef MPI_INCLUDED
 #define MPI_INCLUDED
 
+#include <stddef.h> /* programs count on it, since MPICH's header includes it */
+
 #ifdef __cplusplus
 extern "C" {
 #endif

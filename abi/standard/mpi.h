@@ -2,6 +2,7 @@
 #ifndef MPI_H_ABI
 #define MPI_H_ABI
 
+#include <stddef.h> /* programs count on it, since MPICH's and Open MPI's headers include it */
 #include <stdint.h>
 
 #ifdef __cplusplus

@@ -66,6 +66,8 @@ static void calls_once_revoked(MPI_Comm comm)
     MPI_Message message;
     CHECK_REVOKED(MPI_Send(&word, 1, MPI_INT, 0, 0, comm));
     CHECK_REVOKED(MPI_Recv(&word, 1, MPI_INT, 0, 0, comm, MPI_STATUS_IGNORE));
+    CHECK_REVOKED(MPI_Send(&word, 1, MPI_INT, MPI_PROC_NULL, 0, comm));
+    CHECK_REVOKED(MPI_Recv(&word, 1, MPI_INT, MPI_PROC_NULL, 0, comm, MPI_STATUS_IGNORE));
     CHECK_REVOKED(MPI_Probe(MPI_ANY_SOURCE, 0, comm, MPI_STATUS_IGNORE));
     CHECK_REVOKED(MPI_Iprobe(0, 0, comm, &found, MPI_STATUS_IGNORE));
     CHECK_REVOKED(MPI_Mprobe(0, 0, comm, &message, MPI_STATUS_IGNORE));

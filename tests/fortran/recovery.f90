@@ -9,7 +9,7 @@ program recovery
     integer, asynchronous :: flag
     integer(MPI_ADDRESS_KIND) :: tolerant
     integer :: me, ranks, code, class, count
-    logical :: found, revoked
+    logical :: found
 
     call MPI_Init()
     call MPI_Comm_rank(MPI_COMM_WORLD, me)
@@ -34,8 +34,6 @@ program recovery
     call MPI_Wait(request, MPI_STATUS_IGNORE, code)
     call check(code == MPI_SUCCESS .and. flag == -ishft(1, ranks - 1), 'the nonblocking agreement')
     call MPIX_Comm_revoke(MPI_COMM_WORLD)
-    call MPIX_Comm_is_revoked(MPI_COMM_WORLD, revoked)
-    call check(revoked, 'revoking')
     call MPIX_Comm_shrink(MPI_COMM_WORLD, survivors)
     call MPI_Comm_size(survivors, count)
     call check(count == ranks - 1, 'shrinking')
@@ -60,7 +58,6 @@ subroutine with_module(survivors)
     call MPI_Group_size(failed, count, code)
     call check(count == 1, 'the acknowledged group')
     call MPI_Group_free(failed, code)
-    call check(OMPI_HAVE_MPI_EXT_FTMPI == 1, 'the constant that programs test')
 end subroutine
 
 subroutine with_include_file(survivors)
@@ -68,8 +65,12 @@ subroutine with_include_file(survivors)
     include 'mpif.h'
     include 'mpif-ext.h'
     integer :: survivors, code, class, unused
+    logical :: revoked
 
+    call check(OMPI_HAVE_MPI_EXT_FTMPI == 1, 'the constant that programs test')
     call MPIX_Comm_revoke(survivors, code)
+    call MPIX_Comm_is_revoked(survivors, revoked, code)
+    call check(revoked, 'revoking')
     call MPI_Barrier(survivors, code)
     call MPI_Error_class(code, class, unused)
     call check(class == MPIX_ERR_REVOKED .and. class == MPI_ERR_REVOKED, 'the class once revoked')

@@ -51,13 +51,19 @@ int operation_start(enum operation operation, const struct message_arguments *me
     return start(operation, message, comm, request);
 }
 
+/* Of a blocking call whose peer is MPI_PROC_NULL. */
+static int nobody_outcome(const struct comm *comm)
+{
+    return comm->revoked ? trouble_explain(MPIX_ERR_REVOKED, ANY) : MPI_SUCCESS;
+}
+
 ALWAYS_INLINE int send_now(enum operation mode, const void *buf, MPI_Count count,
                            MPI_Datatype datatype, int dest, int tag, struct comm *comm)
 {
     struct message_arguments message;
     TRY(send_arguments(buf, count, datatype, dest, tag, comm, &message));
     if (unlikely(message.nobody))
-        return MPI_SUCCESS;
+        return nobody_outcome(comm);
     if (mode == SEND_STANDARD)
         return p2p_send(&message.route, &message.data);
     if (mode == SEND_SYNCHRONOUS)
@@ -148,6 +154,8 @@ SHORT_PATH int api_recv(void *buf, MPI_Count count, MPI_Datatype datatype, int s
 {
     struct message_arguments message;
     TRY(receive_arguments(buf, count, datatype, source, tag, comm, &message));
+    if (unlikely(message.nobody))
+        TRY(nobody_outcome(comm));
     return receive_now(&message, status);
 }
 
