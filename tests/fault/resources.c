@@ -45,6 +45,7 @@ static void budget_is_free(void)
     meet(WORLD);
     for (int i = 0; rank == 0 && i < COUNT; i++)
         CHECK_SUCCESS(MPI_Recv(in, BYTES, MPI_BYTE, 1, 1, WORLD, MPI_STATUS_IGNORE));
+    meet(WORLD);
 }
 
 static void revoked_messages(MPI_Comm comm)
