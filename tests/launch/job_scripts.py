@@ -74,12 +74,17 @@ class Flags(Script):
             job = self.start(f"-env C c {flag} app")
             self.assertEqual(self.lines(job), ["0 a b  b c", "1 a b  b c", "2 a  c #"])
 
+    def test_backslashes_that_continue_no_line(self):
+        (self.folder / "app").write_text("echo a # C:\\\necho b\\\\\necho c\\\n d\n")
+        self.assertEqual(self.lines(self.start("--app app")), ["a", "b\\", "c d"])
+
     def test_files_of_programs_that_make_no_sense(self):
         for text, words in [
             ("true\n-n x true", "app, line 2: -n is 'x'"),
             ("echo 'open", "app, line 1: a quote is not closed"),
             ("--app app", "cannot be used inside"),
             ("-n 2", "names no program"),
+            ("true\n-n 2", "no program follows"),
             ("true \\", "ends with a backslash"),
         ]:
             (self.folder / "app").write_text(text)

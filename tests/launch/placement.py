@@ -148,6 +148,15 @@ class Allocations(Planning):
             self.places("-n 2 --map-by node A", "a 0; b 1", **env)
             self.fails(self.plan("A", **{name: self.file("a -1") if is_file else "-a"}), 1, name)
 
+    def test_node_files_that_were_edited(self):
+        for name, text in [
+            ("PBS_NODEFILE", "# mine\r\na:2 # big\r\n\r\n b"),
+            ("LSB_DJOB_HOSTFILE", "a\nA\n#c\nb\n"),
+            ("PE_HOSTFILE", "# mine\na 2\nb 1# small\n"),
+        ]:
+            self.places("A", "a 0-1; b 2", **{name: self.file(text)})
+            self.fails(self.plan("A", **{name: self.file("\n")}), 1, "names no host")
+
 
 class RankFiles(Planning):
     def test_lines(self):

@@ -124,23 +124,48 @@ static bool read_slurm(struct host_list *list)
     return true;
 }
 
-/* PBS and LSF write a host's name once for each of its slots. */
-static bool read_node_file(struct host_list *list, const char *variable)
+/* The scheduler's files are often copied and edited, so they may have # comments. */
+static char *next_entry(struct text_file *file)
+{
+    for (char *line; (line = text_file_next(file));)
+        if (*(line = text_trim(strsep(&line, "#"))))
+            return line;
+    return NULL;
+}
+
+/* Grid Engine writes a host, its slots, a queue and a range of processors. */
+static void take_queue(struct host_list *list, const char *line, const char *source)
+{
+    struct strings words = text_split(line, " \t");
+    if (words.count < 2 || !add_node(list, words.items[0], count_parse(words.items[1])))
+        fatal("%s: cannot read '%.80s' as a host and its slots", source, line);
+}
+
+/* False if the variable names no file. PBS and LSF write a host's name once for each of its slots,
+ * so hosts_add_list() can take their lines. */
+static bool read_node_file(struct host_list *list, const char *variable,
+                           void (*take)(struct host_list *, const char *line, const char *source))
 {
     const char *path = first_variable(variable, &variable);
+    if (!path)
+        return false;
     struct text_file file = {.kind = text_printf("file that %s names,", variable), .path = path};
-    for (char *line; path && (line = text_file_next(&file));)
-        if (!add_node(list, line, 1))
-            fatal("%s (%s), line %d: cannot read '%.80s' as a host", path, variable,
-                  file.line_number, line);
-    return path != NULL;
+    for (char *line; (line = next_entry(&file));) {
+        char *source = text_printf("%s (%s), line %d", path, variable, file.line_number);
+        take(list, line, source);
+        free(source);
+    }
+    if (!list->count)
+        fatal("%s (%s) names no host; unset that variable to run without an allocation", path,
+              variable);
+    return true;
 }
 
 static bool read_lsf(struct host_list *list)
 {
     const char *name, *text = first_variable("LSB_MCPU_HOSTS LSB_HOSTS", &name);
     if (!text)
-        return read_node_file(list, "LSB_DJOB_HOSTFILE");
+        return read_node_file(list, "LSB_DJOB_HOSTFILE", hosts_add_list);
     struct strings words = text_split(text, " \t");
     bool counted = strcmp(name, "LSB_MCPU_HOSTS") == 0;
     for (int i = 0; i < words.count; i += 1 + counted)
@@ -153,26 +178,12 @@ static bool read_lsf(struct host_list *list)
     return true;
 }
 
-/* A line has a host, its slots, a queue and a range of processors. */
-static bool read_grid_engine(struct host_list *list)
-{
-    const char *name, *path = first_variable("PE_HOSTFILE", &name);
-    struct text_file file = {.kind = "file that PE_HOSTFILE names,", .path = path};
-    for (char *line; path && (line = text_file_next(&file));) {
-        struct strings words = text_split(line, " \t");
-        if (words.count < 2 || !add_node(list, words.items[0], count_parse(words.items[1])))
-            fatal("%s (PE_HOSTFILE), line %d: cannot read '%.80s' as a host and its slots", path,
-                  file.line_number, line);
-    }
-    return path != NULL;
-}
-
 struct host_list allocation_read(bool *is_slurm)
 {
     struct host_list list = {0};
     *is_slurm = read_slurm(&list);
-    if (!*is_slurm && !read_node_file(&list, "PBS_NODEFILE") && !read_lsf(&list))
-        read_grid_engine(&list);
+    if (!*is_slurm && !read_node_file(&list, "PBS_NODEFILE", hosts_add_list) && !read_lsf(&list))
+        read_node_file(&list, "PE_HOSTFILE", take_queue);
     for (int i = 0; i < list.count; i++)
         list.entries[i].host->allocated = true;
     return list;

@@ -193,13 +193,10 @@ void flag_read_programs(const char *path)
     begin_program(&outer);
     struct strings words = {0};
     for (char *line; (line = text_file_next(&file));) {
-        char *last = line + strlen(line) - 1;
-        bool continues = *last == '\\';
-        if (continues)
-            *last = '\0';
-        if (!text_split_words(line, &words))
+        enum words_end end = text_split_words(line, &words);
+        if (end == WORDS_IN_QUOTE)
             flag_refuse("a quote is not closed");
-        if (continues || !words.count)
+        if (end == WORDS_CONTINUED || !words.count)
             continue;
         parser.next = words.items;
         take_programs(&outer);
@@ -209,6 +206,8 @@ void flag_read_programs(const char *path)
         fatal("the last line of %s ends with a backslash, so something is missing", path);
     if (plan.program_count == programs_before)
         fatal("%s names no program; write a line such as -n 4 ./program", path);
+    if (parser.program.ranks != outer.program.ranks)
+        fatal("%s ends with a number of ranks that no program follows", path);
     parser = (struct parser){.next = outer.next, .read_file = true};
 }
 

@@ -77,7 +77,7 @@ static void choose_remote_shell(void)
         shell = text_among(launcher, "rsh") ? "rsh" : "ssh";
     if (command_line.ssh_options)
         shell = text_printf("%s %s", shell, command_line.ssh_options);
-    if (!text_split_words(shell, &plan.remote_shell) || !plan.remote_shell.count)
+    if (text_split_words(shell, &plan.remote_shell) != WORDS_COMPLETE || !plan.remote_shell.count)
         fatal("--ssh (WEIR_SSH) is '%s', but it must be a command with its quotes closed", shell);
     if (strcmp(shell, "ssh") != 0)
         setenv("WEIR_SSH", shell, true); /* for the jobs that ranks spawn */
@@ -195,7 +195,8 @@ static void export_universe(const struct mapping *mapping, const struct host_lis
 /* As putenv() takes them, where a name alone unsets. */
 static struct strings displaced;
 
-/* The job's variables count in planning it, as -genv I_MPI_PIN=off does. */
+/* Variables that are set for the job, such as -genv I_MPI_PIN=off, also affect how it is
+ * planned. */
 static void export_variables(void)
 {
     for (int i = 0; i < plan.variables.count; i++) {

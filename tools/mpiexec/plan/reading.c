@@ -62,12 +62,18 @@ struct strings text_split(const char *text, const char *separators)
     return pieces;
 }
 
-bool text_split_words(const char *text, struct strings *words)
+enum words_end text_split_words(const char *text, struct strings *words)
 {
     char *out = memory_allocate(strlen(text) + 1), quote = '\0';
     while (*(text += strspn(text, " \t")) && *text != '#') {
+        if (strcmp(text, "\\") == 0)
+            return WORDS_CONTINUED;
         strings_add(words, out);
         for (; *text && (quote || !isblank((unsigned char)*text)); text++) {
+            if (!quote && strcmp(text, "\\") == 0) {
+                *out = '\0';
+                return WORDS_CONTINUED;
+            }
             if (*text == quote)
                 quote = '\0';
             else if (!quote && strchr("'\"", *text))
@@ -80,7 +86,7 @@ bool text_split_words(const char *text, struct strings *words)
         }
         *out++ = '\0';
     }
-    return !quote;
+    return quote ? WORDS_IN_QUOTE : WORDS_COMPLETE;
 }
 
 /* False at the end of the file. */

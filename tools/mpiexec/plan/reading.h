@@ -16,9 +16,12 @@ bool number_set_parse(const char *text, struct cpus *numbers);
 /* Copies of the pieces between any of the separators, trimmed. Empty ones are left out. */
 struct strings text_split(const char *text, const char *separators);
 
+enum words_end { WORDS_COMPLETE, WORDS_CONTINUED, WORDS_IN_QUOTE };
+
 /* Splits at white space as a shell does, with quotes, backslashes and # comments, but expands
- * nothing. False if a quote is left open. */
-bool text_split_words(const char *text, struct strings *words);
+ * nothing. The text is continued if it ends with a backslash that is neither escaped nor in a
+ * comment. */
+enum words_end text_split_words(const char *text, struct strings *words);
 
 struct text_file {
     const char *kind, *path; /* the kind is for messages: "host file" */
