@@ -96,6 +96,7 @@ class Settings(JobTest):
         self.assertRegex(job.out, "WEIR_EAGER_LIMIT +2M +mpiexec flag")
         self.assertRegex(job.out, "WEIR_EARLY_BUDGET +1M +environment")
         self.assertRegex(job.out, "WEIR_BULK +auto +default")
+        self.assertRegex(job.out, "WEIR_FAULT_TOLERANCE +off +default")
 
     def test_check_turns_buffering_off_and_says_so_once(self):
         job = mpiexec("-n", 2, "--check", "--eager-limit", "1M", WEIR, "info")

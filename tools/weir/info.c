@@ -66,13 +66,16 @@ int command_info(int argc, char **argv)
         setting_format(&setting_table[i], value, sizeof value);
         width = MAX(width, (int)strlen(value));
     }
+    int name_width = 0;
+    for (int i = 0; i < setting_count; i++)
+        name_width = MAX(name_width, (int)strlen(setting_table[i].variable));
     printf("Weir %s, MPI %d.%d, in %s\n\n", WEIR_VERSION, MPI_VERSION, MPI_SUBVERSION,
            command_prefix());
-    printf("%-19s%-*s  %-14s%s\n", "Setting", width, "Value", "From", "Meaning");
+    printf("%-*s  %-*s  %-14s%s\n", name_width, "Setting", width, "Value", "From", "Meaning");
     for (const struct setting *each = setting_table; each < setting_table + setting_count; each++) {
         setting_format(each, value, sizeof value);
-        printf("%-19s%-*s  %-14s%s\n", each->variable, width, value, setting_origin_name(each),
-               each->help);
+        printf("%-*s  %-*s  %-14s%s\n", name_width, each->variable, width, value,
+               setting_origin_name(each), each->help);
     }
     print_network();
     return 0;
