@@ -82,11 +82,6 @@ static inline void handle_free(uint32_t value)
 /* Binds a constant such as MPI_COMM_WORLD to its object; NULL unbinds it. */
 void handle_predefine(enum handle_kind kind, uint32_t value, void *object);
 
-static inline bool handle_is_predefined(uint32_t value)
-{
-    return abi_handle_index(value) < ABI_PREDEFINED_SLOTS;
-}
-
 /* Visits the objects of one kind that are not predefined. */
 void handle_each(enum handle_kind kind, void (*visit)(void *object, void *argument),
                  void *argument);

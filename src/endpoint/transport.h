@@ -45,9 +45,6 @@ static inline bool intake_satisfied(const struct intake *intake)
     return *intake->done || *intake->posts != intake->posts_before;
 }
 
-/* For a caller that wants everything. */
-#define INTAKE_ALL (&(struct intake){&(bool){false}, &(uint64_t){0}, 0})
-
 struct transport {
     const char *name;
     size_t frame_limit; /* from FRAME_LIMIT_LEAST to FRAME_LIMIT_MOST */

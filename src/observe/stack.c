@@ -13,14 +13,12 @@
 enum { OWN_FRAMES_MOST = 64 };
 
 struct stack_walk {
-    const void *site; /* the first frame that is wanted, or NULL for the first outside Weir */
+    const void *site; /* the first frame that is wanted */
     const void **addresses;
     const void *const **slots;
     const void *const *below; /* the stack pointer of the frame before */
     int count, room, skipped;
 };
-
-static const char anchor; /* an address in Weir */
 
 /* A callee keeps its return address in its own frame, nearly always at the top. */
 __attribute__((no_sanitize("address", "thread"))) static const void *const *
@@ -40,8 +38,7 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *ar
     const void *const *top = (const void *const *)_Unwind_GetCFA(context);
     const void *const *bottom = walk->below;
     walk->below = top;
-    if (!walk->count &&
-        (walk->site ? address != walk->site : module_of(address).name == module_of(&anchor).name))
+    if (!walk->count && address != walk->site)
         return ++walk->skipped < OWN_FRAMES_MOST ? _URC_NO_REASON : _URC_END_OF_STACK;
     if (!address)
         return _URC_END_OF_STACK;
@@ -66,11 +63,6 @@ static int stack_walk(struct stack_walk *walk)
     while (count > 1 && is_in_libc(walk->addresses[count - 1]))
         count--;
     return count;
-}
-
-int stack_capture(const void **addresses, int room)
-{
-    return stack_walk(&(struct stack_walk){.addresses = addresses, .room = room});
 }
 
 /* A coroutine's stack may end in any bytes, which the unwinder would follow as an address. */

@@ -6,9 +6,6 @@
 
 #include <stdio.h>
 
-/* Starts at the first frame outside Weir. Returns how many there are. */
-int stack_capture(const void **addresses, int room);
-
 /* Starts at `site`, the return address of the MPI call that this thread is in, and gives at least
  * that. If there are `slots`, each is set to where the stack holds that address, or to NULL. */
 int stack_capture_call(const void *site, const void **addresses, const void *const **slots,

@@ -84,8 +84,7 @@ extern struct plan {
     int64_t time_limit; /* nanoseconds; 0 for none */
     const char *time_limit_source; /* "--timeout" or "MPIEXEC_TIMEOUT", for the message */
     bool report_bindings;
-    bool verbose;       /* say each command that starts an agent */
-    bool keeps_library; /* programs load the MPI that they were linked with, not Weir */
+    bool verbose; /* say each command that starts an agent */
 } plan;
 
 /* Fills in `plan` and the settings from the arguments after mpiexec's own name, or ends the
