@@ -394,12 +394,6 @@ static void run_program(void)
 
 int main(int argc, char **argv)
 {
-    uint64_t first = argc > 1 ? strtoull(argv[1], NULL, 0) : 1;
-    uint64_t count = argc > 2 ? strtoull(argv[2], NULL, 0) : argc > 1 ? 1 : SEEDS;
-    verbose = count == 1;
-    for (uint64_t seed = first; seed < first + count; seed++)
-        if (!world_run(run_program, seed, 20))
-            return 1;
-    printf("%llu programs agree with the reference\n", (unsigned long long)count);
-    return 0;
+    verbose = argc == 2; /* a single seed */
+    return world_run_seeds(run_program, argc, argv, SEEDS);
 }

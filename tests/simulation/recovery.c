@@ -167,10 +167,5 @@ static void run(void)
 
 int main(int argc, char **argv)
 {
-    uint64_t first = argc > 1 ? strtoull(argv[1], NULL, 0) : 1;
-    uint64_t count = argc > 2 ? strtoull(argv[2], NULL, 0) : argc > 1 ? 1 : SEEDS;
-    for (uint64_t seed = first; seed < first + count; seed++)
-        if (!world_run(run, seed, 20))
-            return 1;
-    return 0;
+    return world_run_seeds(run, argc, argv, SEEDS);
 }

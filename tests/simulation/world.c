@@ -117,6 +117,17 @@ bool world_run(void (*story)(void), uint64_t seed, int seconds)
     return status == 0;
 }
 
+int world_run_seeds(void (*story)(void), int argc, char **argv, uint64_t usual_count)
+{
+    uint64_t first = argc > 1 ? strtoull(argv[1], NULL, 0) : 1;
+    uint64_t count = argc > 2 ? strtoull(argv[2], NULL, 0) : argc > 1 ? 1 : usual_count;
+    for (uint64_t seed = first; seed < first + count; seed++)
+        if (!world_run(story, seed, 20))
+            return 1;
+    printf("%llu seeds pass\n", (unsigned long long)count);
+    return 0;
+}
+
 static void *wire_allocate(size_t bytes)
 {
     void *memory = memory_zeroed(1, bytes);

@@ -19,6 +19,10 @@ struct world_plan {
  * hangs, says how to replay it and returns false. */
 bool world_run(void (*story)(void), uint64_t seed, int seconds);
 
+/* Runs `story` for each seed that the arguments [FIRST_SEED [COUNT]] name, or with no arguments for
+ * the first `usual_count` seeds. Stops at the first failure, and returns the exit status. */
+int world_run_seeds(void (*story)(void), int argc, char **argv, uint64_t usual_count);
+
 /* From 0 to `limit` - 1. */
 int world_random(int limit);
 
