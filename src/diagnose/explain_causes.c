@@ -10,7 +10,7 @@
 
 enum { CYCLE_SHOWN = 8, STARTS_TRIED = 1024 };
 
-/* More than an envelope costs of the budget. */
+/* An upper bound on what one stored envelope is charged against the budget. */
 enum { ENVELOPE_ALLOWANCE = 512 };
 
 /* A collective may not know whom it waits for; any rank that is elsewhere will do. */

@@ -22,7 +22,7 @@ struct thread_stack {
     int count, script_count;
 };
 
-/* The main thread's, which outlives any other's. */
+/* The main thread's latest call. No other thread's is kept, since that thread may exit. */
 static const struct call *latest_call;
 static bool deadlock_reported;
 

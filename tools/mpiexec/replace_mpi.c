@@ -69,7 +69,8 @@ static char *audit_entry(const char *others)
     return list_entry(AUDIT_VARIABLE, path, others, ":");
 }
 
-/* The file says why Valgrind needs it. These options cannot hold a space. */
+/* weir_audit.supp explains why Valgrind needs it. Valgrind's variable cannot name a path that
+ * has a space. */
 static char *valgrind_entry(const char *others)
 {
     char option[PATH_MAX + 64];

@@ -40,7 +40,7 @@ static int64_t quantity_option(const char *option, int64_t least, int64_t most)
     return value;
 }
 
-/* A line of the program's, perhaps after a launcher's label. */
+/* Reads one line of the measuring program's output, which a launcher may have labelled. */
 static bool take_line(struct results *results, const char *line)
 {
     char *at = strstr(line, MEASURE_MARK " ");
@@ -100,7 +100,8 @@ static void measure(const struct measure_plan *plan, char **launcher, int count,
     free(command);
 }
 
-/* Two ways side by side. Within a tenth, a rerun could reverse the order. */
+/* Prints two ways to send side by side. Neither wins if they are within a tenth of each other,
+ * since a rerun could reverse the order. */
 static void print_comparison(const struct results *results, const char *question, enum way first)
 {
     const struct words *names = &results->ways[first];

@@ -18,7 +18,7 @@ struct comparison {
     json_t *numbers;
 };
 
-/* Takes the label. */
+/* Takes ownership of `label`. */
 static void comparison_add(struct comparison *comparison, char *label, int run, double seconds)
 {
     size_t number = number_of(comparison->numbers, label);

@@ -32,7 +32,7 @@ static bool is_blamable(int use, bool lateness_explained)
     return use != WORKS + CAUSE_PROGRAM && !(lateness_explained && cause_is_lateness(use - WORKS));
 }
 
-/* Moving data takes time; only a crawl is worth a word. */
+/* Moving data always takes time, so only an unusually slow transfer is a finding. */
 static bool is_normal_transfer(const struct share *share, double seconds, double calls)
 {
     return share->use == WORKS + CAUSE_IN_FLIGHT &&
@@ -242,7 +242,8 @@ static bool find_full_budget(const struct report *report, struct finding *findin
     return true;
 }
 
-/* The last resort, so that a run that mostly waits is never called healthy. */
+/* This finding is given when no other applies, so that a run that mostly waits is never called
+ * healthy. */
 static struct finding describe_waiting(const struct report *report, double waiting, double elapsed)
 {
     struct time *times = memory_zeroed(report->place_count + 1, sizeof *times), *most = times;

@@ -30,7 +30,7 @@ static const char style[] =
     ".key i{display:inline-block;width:.8em;height:.8em;margin-right:.3em}"
     ".pair{display:flex;flex-wrap:wrap;gap:0 2em}.pair>div{flex:1 1 420px}";
 
-/* Told apart with the common kinds of colour blindness too. */
+/* People with the common kinds of colour blindness can tell these colours apart. */
 static const char *const cause_colours[CAUSES] = {"#d55e00", "#e69f00", "#cc79a7", "#7a4b00",
                                                   "#f0d442", "#56b4e9", "#009e73"};
 static const char *const protocol_colours[PROTOCOLS] = {"#0072b2", "#e69f00", "#cc79a7"};

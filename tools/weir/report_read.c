@@ -219,7 +219,7 @@ static int part_compare(const void *left, const void *right)
     return (a->seconds < b->seconds) - (a->seconds > b->seconds);
 }
 
-/* The job's is the longest that ends at any rank. */
+/* The job's critical path is the longest of those that end at its ranks. */
 static void read_critical_path(const struct report_reader *reader, const json_t *part)
 {
     struct report *report = reader->report;

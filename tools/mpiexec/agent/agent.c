@@ -48,7 +48,8 @@ static int find_deserter(void)
     return -1;
 }
 
-/* An abort may be only the echo of a death whose status has yet to reach us. */
+/* A rank may abort only because another has died. That death is the cause to report, even if
+ * its status has yet to reach us. */
 static void look_for_abort(void)
 {
     static bool told;
@@ -87,7 +88,7 @@ static void reap(void)
         look_for_abort();
 }
 
-/* Finds what no exit of a child announces. */
+/* Looks for the changes in the ranks' state that come with no exit of a child. */
 static void inspect(void)
 {
     static bool told_of_activity;

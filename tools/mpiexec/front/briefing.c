@@ -43,7 +43,7 @@ static bool is_about_this_login(const char *entry)
     return false;
 }
 
-/* Many programs trust this variable, and only a shell would mend it. */
+/* Many programs trust PWD, and chdir() does not update it. */
 static char *directory_variable(const char *directory)
 {
     if (!directory || (*directory != '/' && !common.origin))
