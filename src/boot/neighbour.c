@@ -115,7 +115,8 @@ bool neighbour_has_left(const struct neighbour_job *neighbour, int seat)
            (neighbour->board->slots[seat].state == RANK_FINALIZED || is_replaced(neighbour, seat));
 }
 
-/* One rank's death ends its whole job, so it is enough to look at one that has not finalized. */
+/* Without fault tolerance one rank's death ends its whole job, so it is enough to look at one rank
+ * that has not finalized. */
 bool neighbour_has_died(const struct neighbour_job *neighbour)
 {
     for (int seat = 0; seat < neighbour->seats; seat++) {

@@ -1,8 +1,9 @@
 /* Which other jobs this process is connected to, as its communicators come and go.
  *
- * One rank's death ends its job, so each two jobs of a communicator need only one pair of processes
- * that watch each other: the first of each. On one host they read each other's board, and otherwise
- * they keep a connection open, which the network watches. */
+ * Without fault tolerance one rank's death ends its job, so each two jobs of a communicator need
+ * only one pair of processes that watch each other: the first of each. On one host they read each
+ * other's board, and otherwise they keep a connection open, which the network watches. With fault
+ * tolerance, other_deaths.h brings the news of each death. */
 #pragma once
 
 #include "comm/comm.h"
