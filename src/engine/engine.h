@@ -146,6 +146,3 @@ void engine_stop(void);
 
 /* Has the helper thread run a round of progress soon. Any thread may call it, without the lock. */
 void engine_summon_helper(void);
-
-/* The same for another rank of this host, unless it is in a wait. */
-void engine_summon_peer(int process);

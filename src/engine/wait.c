@@ -211,10 +211,3 @@ void engine_wake_peer(int process)
     if (presence && bell_armed(&presence->sleeper))
         bell_ring(&presence->sleeper);
 }
-
-void engine_summon_peer(int process)
-{
-    struct presence *presence = transports_presence_of(process);
-    if (presence)
-        bell_ring(&presence->helper);
-}

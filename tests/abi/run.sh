@@ -30,7 +30,7 @@ for program in conda debian openmpi standard; do
     expect 0 'sum 1 on Weir' mpiexec -n 2 sh -c "load ./$program.so"
     expect 0 'sum 1 on Weir' mpiexec -n 2 --keep-mpi weir run $program
 done
-expect 0 'sum 0 on Weir' weir run -- load ./standard.so
+expect 0 'sum 0 on Weir' weir run --abi standard -- load ./standard.so
 expect 0 'sum 3 on Weir' mpiexec -n 1 conda : -n 1 openmpi : -n 1 standard
 
 # An interpreter may open the library first, by its path or by the link that has no version.
@@ -50,5 +50,6 @@ expect 0 '^profiled$' mpiexec -n 2 -genv LD_PRELOAD "$PWD/libprofiler.so" openmp
 expect 1 'needs .*libmpi.so.20, .* no library of that ABI' mpiexec -n 2 ancient
 expect 1 "parts for MPICH's ABI and parts for Open MPI's" weir run load ./conda.so ./openmpi.so
 expect 127 'cannot run absent: No such file' weir run absent
+expect 2 'must be mpich, openmpi or standard' weir run --abi lam conda
 expect 2 'go before' weir run -n 2 conda
 expect 2 Usage weir run
