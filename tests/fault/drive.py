@@ -99,7 +99,7 @@ def judge(plan: Plan, status: int, said: str) -> str | None:
         return f"mpiexec exited with {status}"
     if missing := set(range(plan.ranks)) - set(plan.fates) - set(endings):
         return f"ranks {sorted(missing)} did not reach the end"
-    if re.search(r"SIG(SEGV|ABRT|BUS|ILL|FPE|PIPE)|Segmentation|should be", said):
+    if re.search(r"SIG(SEGV|ABRT|BUS|ILL|FPE|PIPE)|Segmentation|Sanitizer|should be", said):
         return "a rank has crashed"
     if len({text for rank, text in endings.items() if rank not in plan.fates}) > 1:
         return "the survivors disagree"
