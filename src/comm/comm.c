@@ -180,6 +180,8 @@ void comm_destroy(struct comm *comm)
         struct comm *local = comm->local;
         if (comm->label.name)
             agreement_end(comm);
+        if (comm->revoked)
+            revocation_end(comm);
         free(comm->dead.processes);
         if (comm->collective)
             comm->collective_free(comm->collective);

@@ -16,6 +16,7 @@ weir_mpi_program(party)
 weir_script_test(separate_jobs separate_jobs.py ENV ${private} TIMEOUT 300)
 weir_script_test(across_hosts ../support/ssh_hosts.sh
   ARGS 2 ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/across_hosts.py TIMEOUT 120)
+weir_mpi_test(replacements RANKS 2 ENV ${private} WEIR_FAULT_TOLERANCE=on)
 weir_mpi_program(respawn)
 weir_mpi_program(midway)
 weir_script_test(deaths deaths.py ENV ${private} TIMEOUT 120)

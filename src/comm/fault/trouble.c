@@ -56,10 +56,24 @@ bool group_has_dead(struct group *group)
     return false;
 }
 
+/* The dead of a job that has been forgotten are in no group, and must not lengthen the searches. */
+static void forgotten_drop(void)
+{
+    if (dead_processes.count < 2 * (size_t)endpoints.failed)
+        return;
+    struct table all = dead_processes;
+    dead_processes = (struct table){0};
+    TABLE_EACH (entry, &all)
+        if (process_has_died((int)entry->key))
+            table_put(&dead_processes, entry->key, entry->value);
+    table_clear(&all);
+}
+
 static void on_ended(struct endpoint *endpoint)
 {
     if (endpoint->state != ENDPOINT_FAILED)
         return;
+    forgotten_drop();
     table_put(&dead_processes, (uint64_t)endpoint->process, &dead_processes);
     /* Its setup context also carries messages between jobs. */
     context_trouble(comm_job->contexts[CONTEXT_SETUP], false);
