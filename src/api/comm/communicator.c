@@ -7,6 +7,7 @@
 #include "coll/coll.h"
 #include "comm/fault/agreement.h"
 #include "derive/derive.h"
+#include "p2p/trouble.h"
 
 int api_comm_rank(struct comm *comm, int *rank)
 {
@@ -87,16 +88,20 @@ int api_comm_get_info(struct comm *comm, MPI_Info *info_used)
     return MPI_SUCCESS;
 }
 
+static int barrier_of_both_groups(struct comm *comm)
+{
+    TRY(coll_barrier(comm->inter ? comm->local : comm));
+    char ours = 0, theirs;
+    return comm->inter ? derive_exchange(comm, data_of_bytes(&ours, 1), data_of_bytes(&theirs, 1))
+                       : MPI_SUCCESS;
+}
+
+/* A rank that has revoked the communicator stays out of the barrier. So the barrier fails in all
+ * the others, and they join that rank in the agreement. */
 static void wait_for_all_ranks(struct comm *comm)
 {
-    if (settings.fault_tolerance || comm->revoked) {
+    if (settings.fault_tolerance || comm->revoked || error_is_fault(barrier_of_both_groups(comm)))
         comm_agree_blocking(comm);
-        return;
-    }
-    coll_barrier(comm->inter ? comm->local : comm);
-    char ours = 0, theirs;
-    if (comm->inter)
-        derive_exchange(comm, data_of_bytes(&ours, 1), data_of_bytes(&theirs, 1));
 }
 
 static int comm_end(MPI_Comm *handle, bool together)
