@@ -1,5 +1,6 @@
 /* A communicator of the survivors. One agreement tells who they are, and gives the id. */
 #include "comm/fault/agreement.h"
+#include "comm/fault/revocation.h"
 #include "derive/derive.h"
 
 struct shrinking {
@@ -18,6 +19,8 @@ static void shrinking_finish(struct vote *vote, struct group *members)
     struct group *remote = parent->inter ? group_filter(parent->remote, dead, false) : NULL;
     comm_regroup(comm, group, remote);
     comm_open(comm, vote->ballot.id);
+    if (remote && !remote->size) /* MPIX_Comm_ishrink has given its handle out already */
+        comm_revoke_here(comm);
     comm_release(comm);
     group_release(dead);
     group_release(group);

@@ -8,6 +8,8 @@ weir_mpi_test(collectives SOURCE collectives.c ../coll/trial.c RANKS 5 ENV ${tol
 weir_mpi_test(many_revocations RANKS 3 ENV ${tolerant})
 weir_mpi_test(disconnecting RANKS 4 ENV ${tolerant})
 weir_mpi_test(disconnecting_setting_off SOURCE disconnecting.c RANKS 4 ENV WEIR_FAULT_TOLERANCE=off)
+weir_mpi_test(waiting_for_all RANKS 3 ENV ${tolerant})
+weir_mpi_test(lost_group RANKS 4 ENV ${tolerant})
 weir_mpi_test(threads RANKS 3 ENV ${tolerant} LABELS threads)
 weir_mpi_test(initial_errhandler RANKS 1 ENV WEIR_INITIAL_ERRHANDLER=mpi_errors_return)
 set(small_budget ${tolerant} WEIR_EARLY_BUDGET=1M WEIR_EAGER_LIMIT=64K)

@@ -179,11 +179,15 @@ COLD static bool any_has_fault(int count, const MPI_Request *handles)
 /* Whether it will be done without any rank's program doing more. */
 COLD static bool ends_by_itself(struct request *request)
 {
+    tasks_run(); /* one of them may be about to complete it */
+    if (request->done)
+        return true;
     struct blocker blocker = {.cause = CAUSE_PROGRAM, .peer = -1, .tag = -1};
     request->kind->blocker(request, &blocker);
     const struct context *context = context_find(blocker.context);
-    return blocker.cause == CAUSE_IN_FLIGHT ||
-           (blocker.cause != CAUSE_PROGRAM && context && context->error);
+    /* An agreement names the setup context, and goes on although that is broken. */
+    bool fails = context && context->error && context->id % CONTEXT_USES != CONTEXT_SETUP;
+    return blocker.cause == CAUSE_IN_FLIGHT || (blocker.cause != CAUSE_PROGRAM && fails);
 }
 
 /* Once one request has met a death, the program must hear of it. The others may wait for ranks that
