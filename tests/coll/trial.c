@@ -44,6 +44,7 @@ struct trial {
 };
 
 bool trials_spoil, trials_may_fail;
+const MPI_Comm *trials_whole;
 
 uint64_t trial_mix(uint64_t one, uint64_t other)
 {
@@ -378,7 +379,7 @@ static void place_in_communicator(struct trial *t)
     int leaders[2];
     MPI_Comm_group(t->comm, &groups[0]);
     MPI_Comm_remote_group(t->comm, &groups[1]);
-    MPI_Comm_group(MPI_COMM_WORLD, &groups[2]);
+    MPI_Comm_group(trials_whole ? *trials_whole : MPI_COMM_WORLD, &groups[2]);
     for (int i = 0; i < 3; i++) {
         if (i < 2)
             MPI_Group_translate_ranks(groups[i], 1, (int[]){0}, groups[2], &leaders[i]);

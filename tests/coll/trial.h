@@ -17,6 +17,9 @@ extern bool trials_spoil;
 /* Whether a death or a revocation may end a trial. Its buffers are then not checked. */
 extern bool trials_may_fail;
 
+/* If not NULL, it holds both groups of the intercommunicator, where MPI_COMM_WORLD may not. */
+extern const MPI_Comm *trials_whole;
+
 /* Blocks have up to about `most_bytes`. Over either kind of communicator. */
 struct trial *trial_begin(MPI_Comm comm, uint64_t seed, int most_bytes);
 

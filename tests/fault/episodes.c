@@ -161,7 +161,9 @@ static bool between_groups(MPI_Comm comm, uint64_t seed)
         all_succeeded(succeeds(MPI_Intercomm_create(half, 0, comm, !(own % 2), 0, &inter), comm),
                       comm);
     if (succeeded) {
+        trials_whole = &comm;
         succeeded = collectives(inter, seed);
+        trials_whole = NULL;
         succeeded &= succeeds(MPI_Intercomm_merge(inter, own % 2, &merged), inter);
         succeeded = all_succeeded(succeeded, comm) && reductions(merged, seed);
     }
