@@ -10,13 +10,14 @@ enum { ARENAS = 2 }; /* for blocking and for non-blocking collectives */
 
 /* Seat 0 allocates this, and the others map it. */
 struct arena_block {
-    _Atomic bool departed[ARENA_SEATS_MOST]; /* that seat will not touch it again */
+    _Atomic bool present[ARENA_SEATS_MOST]; /* that seat has mapped it, and may touch it again */
     struct arena_seat seats[];
 };
 
 struct arena_memory {
     struct link link; /* in `memories` */
     struct arena_block *block;
+    uint64_t place;
     int seat_count;
     bool owned;
     int *processes;    /* by seat, at the owner */
@@ -47,7 +48,7 @@ static bool others_have_left(const struct arena_memory *memory)
 {
     /* Acquire: pairs with the release in memory_leave(). */
     for (int seat = 1; seat < memory->seat_count; seat++)
-        if (!atomic_load_explicit(&memory->block->departed[seat], memory_order_acquire) &&
+        if (atomic_load_explicit(&memory->block->present[seat], memory_order_acquire) &&
             !process_has_died(memory->processes[seat]))
             return false;
     return true;
@@ -64,6 +65,11 @@ static void memories_collect(void)
     }
 }
 
+static int process_in_seat(const struct team *team, int seat)
+{
+    return group_process(team->comm->group, team_member(team, seat));
+}
+
 /* Seat 0 sets `*place`, which the others are given. NULL if there is no memory. */
 static struct arena_memory *memory_open(struct node *node, uint64_t *place)
 {
@@ -78,29 +84,64 @@ static struct arena_memory *memory_open(struct node *node, uint64_t *place)
         return NULL;
     /* The first touch puts our flags on our own NUMA node. */
     memset(block->seats[team->rank].lines, 0, sizeof block->seats->lines);
+    block->present[team->rank] = true; /* the owner looks only after our vote has reached it */
     struct arena_memory *memory = memory_allocate(sizeof *memory);
-    *memory = (struct arena_memory){
-        .block = block, .seat_count = team->size, .owned = team->rank == 0, .node = node};
+    *memory = (struct arena_memory){.block = block,
+                                    .place = *place,
+                                    .seat_count = team->size,
+                                    .owned = team->rank == 0,
+                                    .node = node};
     if (memory->owned) {
         memory->processes = memory_zeroed((size_t)team->size, sizeof(int));
         for (int seat = 0; seat < team->size; seat++)
-            memory->processes[seat] = group_process(team->comm->group, team_member(team, seat));
+            memory->processes[seat] = process_in_seat(team, seat);
     }
     list_append(&memories, &memory->link);
     memory_count++;
     return memory;
 }
 
-static void memory_leave(struct arena_memory *memory, int seat)
+static bool only_the_dead_are_present(const struct arena_block *block, const struct team *team)
+{
+    for (int seat = 1; seat < team->size; seat++)
+        if (block->present[seat] && !process_has_died(process_in_seat(team, seat)))
+            return false;
+    return true;
+}
+
+/* The last to leave a dead owner's block gives its pages back. Its place is never used again. */
+static void memory_leave(struct arena_memory *memory, const struct team *team)
 {
     if (memory && memory->owned) {
         memory->node = NULL;
         memories_collect();
     } else if (memory) {
-        /* Release: pairs with the acquire in others_have_left(). */
-        atomic_store_explicit(&memory->block->departed[seat], true, memory_order_release);
+        bool orphaned = process_has_died(process_in_seat(team, 0));
+        /* Sequentially consistent: pairs with the acquire in others_have_left(), and of two ranks
+         * that leave at once, one sees that both have. */
+        memory->block->present[team->rank] = false;
+        if (orphaned && only_the_dead_are_present(memory->block, team))
+            host_memory_discard(memory->place, block_bytes(memory->seat_count));
         memory_close(memory);
     }
+}
+
+/* A death or a revocation has cut the opening short here. Other ranks may have succeeded and be
+ * using the block, or may have yet to map it. So an owner gives up the place for good. */
+static void memory_abandon(struct arena_memory *memory, const struct team *team)
+{
+    if (!memory)
+        return;
+    size_t own =
+        offsetof(struct arena_block, seats) + (size_t)team->rank * sizeof(struct arena_seat);
+    host_memory_discard(memory->place + own, offsetof(struct arena_seat, ring));
+    if (!memory->owned) {
+        memory_leave(memory, team);
+        return;
+    }
+    host_memory_disown(memory->block);
+    memory->owned = false;
+    memory_close(memory);
 }
 
 /* Ranks may have started different numbers of non-blocking collectives by now. Those go on as
@@ -130,14 +171,13 @@ void node_open_arenas(struct node *node, int tag)
               "calls differ",
               current_call.name);
     scratch_release(&schedule.scratch);
-    if (schedule.error != MPI_SUCCESS) { /* others may have succeeded, and so use the memory */
-        memory_leave(memory, team.rank);
+    if (schedule.error != MPI_SUCCESS) {
+        memory_abandon(memory, &team);
         node->next_attempt = UINT64_MAX;
         return;
     }
     if (votes[0]) {
-        if (memory)
-            memory_close(memory);
+        memory_leave(memory, &team);
         node->next_attempt = 2 * counts[FORM_BLOCKING];
         return;
     }
@@ -170,7 +210,7 @@ void node_survey(struct node *node)
     if (domains_matter(team->size, job.oversubscribed)) {
         domains = memory_zeroed((size_t)team->size, sizeof *domains);
         for (int seat = 0; seat < team->size; seat++)
-            domains[seat] = domain_of(group_process(team->comm->group, team_member(team, seat)));
+            domains[seat] = domain_of(process_in_seat(team, seat));
     }
     node->hierarchy = hierarchy_new(team->size, team->rank, domains,
                                     team->oversubscribed ? CIRCLE_MOST : FEW_RANKS);
@@ -195,7 +235,7 @@ void node_free(struct node *node)
 {
     if (!node)
         return;
-    memory_leave(node->memory, node->team->rank);
+    memory_leave(node->memory, node->team);
     for (int form = 0; form < ARENAS; form++)
         free(node->arenas[form]);
     hierarchy_free(node->hierarchy);
