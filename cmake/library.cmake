@@ -23,6 +23,11 @@ foreach(package libfabric hwloc libdw pmix)
   endif()
 endforeach()
 
+# Where gcc knows a bound on a copy's size, it uses string instructions, which are slow to start.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND release)
+  set(copying -mstringop-strategy=libcall)
+endif()
+
 function(weir_add_directories)
   foreach(list_file ${ARGN})
     cmake_path(GET list_file PARENT_PATH directory)
@@ -61,7 +66,7 @@ function(weir_library abi name version place)
   target_link_libraries(weir_objects_${abi}
     PUBLIC weir_headers_${abi} weir_optional Threads::Threads ${CMAKE_DL_LIBS})
   target_compile_options(weir_objects_${abi} PRIVATE
-    -fPIC -fno-semantic-interposition $<$<BOOL:${release}>:-fno-plt>)
+    -fPIC ${copying} -fno-semantic-interposition $<$<BOOL:${release}>:-fno-plt>)
   set_target_properties(weir_objects_${abi} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${lto})
   # An unsupported call looks at none of its parameters.
   set_source_files_properties(${generated}/entry_points.c PROPERTIES

@@ -1,5 +1,6 @@
 #include "base/streaming.h"
 
+#include "base/clock.h"
 #include "base/kernel_file.h"
 #include "base/processor.h"
 
@@ -8,6 +9,8 @@
 
 enum {
     TIMED_EVERY = 16,
+    SHORT_TIMED_EVERY = 128, /* timing a short copy takes about as long as the copy */
+    SHORT_BYTES = 8192,
     TRIAL_COPIES = 4,
     FIRST_PERIOD = 16, /* between trials; it doubles up to the last */
     LAST_PERIOD = 2048
@@ -62,12 +65,41 @@ void copy_streaming(void *to, const void *from, size_t bytes)
         memcpy(to, from, bytes);
 }
 
+/* Now and then two copies in a row are timed, one of each kind, and the quicker kind gets a vote.
+ * The period is odd and the order alternates, so that no place in a message favours one kind. */
+enum { VOTE_PERIOD = 127, VOTES_MOST = 8 };
+
+/* Below this, memcpy() uses vectors itself. */
+enum { STRING_COPY_LEAST = 2048 };
+
+bool copy_vote_choose(struct copy_vote *vote, bool *timed)
+{
+    uint32_t copies = vote->copies++, step = copies % VOTE_PERIOD;
+    *timed = step < 2;
+    return *timed ? (step + copies / VOTE_PERIOD) % 2 : vote->for_vectors >= 0;
+}
+
+void copy_vote_note(struct copy_vote *vote, bool by_vectors, int64_t nanoseconds, size_t bytes)
+{
+    vote->costs[by_vectors] = nanoseconds * 1000 / (int64_t)bytes;
+    if (vote->copies % VOTE_PERIOD != 2)
+        return;
+    vote->for_vectors += vote->costs[true] < vote->costs[false] ? 1 : -1;
+    vote->for_vectors = MAX(MIN(vote->for_vectors, VOTES_MOST), -VOTES_MOST);
+}
+
 void copy_from_afar(void *to, const void *from, size_t bytes)
 {
-    if (HAS_VECTORS && bytes >= CACHE_LINE)
+    static THREAD_LOCAL struct copy_vote vote;
+    bool timed = false;
+    bool by_vectors = bytes >= STRING_COPY_LEAST && HAS_VECTORS && copy_vote_choose(&vote, &timed);
+    int64_t began = timed ? clock_now() : 0;
+    if (by_vectors)
         lines_copy(to, from, bytes);
     else
         memcpy(to, from, bytes);
+    if (timed)
+        copy_vote_note(&vote, by_vectors, clock_now() - began, bytes);
 }
 
 bool outgrows_caches(int64_t bytes)
@@ -120,18 +152,23 @@ static bool is_trial(uint32_t copies)
     return period >= FIRST_PERIOD && copies % period < TRIAL_COPIES;
 }
 
-struct store_plan store_choose(struct store_choice *choice, struct copy_costs *reading)
+/* Streaming has to win by far, as it does between cores that share no cache. It pushes the buffers
+ * out of the caches, so a few ordinary copies among streamed ones look slower than they would be.
+ */
+struct store_plan store_choose(struct store_choice *choice, struct copy_costs *reading,
+                               size_t bytes)
 {
+    uint32_t skipped = (bytes < SHORT_BYTES ? SHORT_TIMED_EVERY : TIMED_EVERY) - 1;
     uint32_t copies = ++choice->copies;
     if (unlikely(!copies))
         copies = choice->copies = LAST_PERIOD;
     if (is_trial(copies))
         return (struct store_plan){!choice->streaming, true};
-    if (copies % TIMED_EVERY != TIMED_EVERY - 1 && copies >= FIRST_PERIOD)
+    if ((copies & skipped) != skipped && copies >= FIRST_PERIOD)
         return (struct store_plan){choice->streaming, false};
     uint64_t kept = cost_of(choice, reading, choice->streaming);
     uint64_t other = cost_of(choice, reading, !choice->streaming);
-    if (other && other + other / 8 < kept) {
+    if (other && (choice->streaming ? 2 * other < 3 * kept : 2 * other < kept)) {
         choice->streaming = !choice->streaming;
         choice->copies =
             FIRST_PERIOD + TRIAL_COPIES; /* it may have been a fluke: look again soon */

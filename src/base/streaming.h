@@ -21,9 +21,21 @@ static inline void streaming_fence(void)
 #endif
 }
 
-/* A copy by vectors, for bytes that are in another core's cache or in memory. memcpy() uses string
- * instructions, which on some processors take twice as long with those. */
+/* For bytes that are in another core's cache or in memory. memcpy() uses string instructions, which
+ * with those take twice as long as vectors on some processors, and are quicker on others. So this
+ * times both. */
 void copy_from_afar(void *to, const void *from, size_t bytes);
+
+/* Its choice, which reads no clock. All zeroes is the state at the start. */
+struct copy_vote {
+    uint32_t copies;
+    int for_vectors;
+    int64_t costs[2];
+};
+
+/* Whether the next copy is to go by vectors. If it is `timed`, note what it took. */
+bool copy_vote_choose(struct copy_vote *vote, bool *timed);
+void copy_vote_note(struct copy_vote *vote, bool by_vectors, int64_t nanoseconds, size_t bytes);
 
 /* How far ahead of its loads that copy fetches. Its caller may fetch this much beforehand. */
 enum { FETCH_AHEAD = 4096 };
@@ -50,7 +62,8 @@ struct store_plan {
 };
 
 /* For the next copy. This reads no clock, so tests can give it any machine. */
-struct store_plan store_choose(struct store_choice *choice, struct copy_costs *reading);
+struct store_plan store_choose(struct store_choice *choice, struct copy_costs *reading,
+                               size_t bytes);
 
 /* Whether a buffer is so large that it would only push itself out of the last cache. */
 bool outgrows_caches(int64_t bytes);

@@ -1,5 +1,7 @@
 #include "datatype/kernels.h"
 
+#include "base/processor.h"
+#include "base/streaming.h"
 #include "datatype/predefined.h"
 
 #include <math.h>
@@ -15,6 +17,16 @@ typedef void kernel(const void *left, const void *right, void *out, int64_t byte
 #endif
 
 enum { GROUP_BYTES = 128 };
+
+/* A processor stops fetching ahead at the end of each page. */
+ALWAYS_INLINE void operands_fetch(const char *left, const char *right, size_t at, size_t bytes)
+{
+    at += FETCH_AHEAD / 2;
+    for (size_t line = 0; at + GROUP_BYTES <= bytes && line < GROUP_BYTES; line += CACHE_LINE) {
+        prefetch_for_later(left + at + line);
+        prefetch_for_later(right + at + line);
+    }
+}
 
 #define STEP(type, expression)                                                                     \
     {                                                                                              \
@@ -39,6 +51,7 @@ enum { GROUP_BYTES = 128 };
         LOOSE(type);                                                                               \
         size_t at = 0, count = (size_t)bytes / sizeof(type);                                       \
         for (; count - at >= GROUP_BYTES / sizeof(type); at += GROUP_BYTES / sizeof(type)) {       \
+            operands_fetch(left, right, at * sizeof(type), (size_t)bytes);                         \
             INDEPENDENT                                                                            \
             for (size_t i = 0; i < GROUP_BYTES / sizeof(type); i++)                                \
                 STEP(type, expression)                                                             \

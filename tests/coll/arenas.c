@@ -87,6 +87,7 @@ static void shapes(int trials)
         MPI_Comm_dup(MPI_COMM_WORLD, &duplicate);
         exercise(duplicate, test_random(), trials);
         node_choices.nonblocking_least_bytes = 0;
+        node_choices.chain_bytes = 2048;
         for (int shape = 0; shape < NODE_SHAPES; shape++) {
             node_choices.least_post_bytes[shape] = 256;
             node_choices.most_post_bytes[shape] = 2048;

@@ -58,6 +58,8 @@ char *arena_reserve_in_ring(struct arena *arena, uint64_t round, int64_t bytes, 
     enum { POSTS_AHEAD = 32, RING_LEAST_BYTES = 8 * ARENA_SEGMENT_BYTES };
     bytes = ROUND_UP(bytes, CACHE_LINE);
     int64_t limit = MIN(MAX(POSTS_AHEAD * bytes, RING_LEAST_BYTES), ARENA_RING_BYTES);
+    if (arena->team->oversubscribed) /* the rings of a core's ranks all share its cache */
+        limit = MIN(limit, MAX(4 * bytes, ARENA_RING_BYTES / 2));
     int64_t start = arena->head + bytes <= limit ? arena->head : 0;
     int64_t end = ROUND_UP(start + bytes, ARENA_SEGMENT_BYTES) / ARENA_SEGMENT_BYTES;
     /* The rest of a segment that we are in the middle of was reclaimed when we entered it. */

@@ -37,6 +37,9 @@ extern struct node_choices {
     int64_t most_bytes[NODE_WORKS][NODE_SHAPES];
     /* Above this each rank of a circle reduces one share of the vector: to a root, and to all. */
     int64_t shares_bytes[2][NODE_SHAPES];
+    /* Where ranks take turns on the cores anyway, a vector that has this much for each member of a
+     * circle is reduced along a chain, which moves the fewest bytes. */
+    int64_t chain_bytes;
     /* A long block is cut into about `steps` posts, within these limits. */
     int64_t steps, least_post_bytes[NODE_SHAPES], most_post_bytes[NODE_SHAPES];
     /* Up to this many ranks all watch each other's flags. More report to a head, which answers. */
@@ -57,6 +60,11 @@ static inline int64_t node_post_bytes(enum node_shape shape, int64_t total)
         return total;
     int64_t bytes = ROUND_UP(total / node_choices.steps, CACHE_LINE);
     return MIN(MAX(bytes, least), node_choices.most_post_bytes[shape]);
+}
+
+static inline bool node_chains(enum node_shape shape, int size, int64_t bytes)
+{
+    return shape == NODE_OVERSUBSCRIBED && size > 2 && bytes >= size * node_choices.chain_bytes;
 }
 
 /* The largest block that one circle of `size` ranks handles in one step, with everyone watching the

@@ -63,6 +63,40 @@ ALWAYS_INLINE enum stage_progress whole_advance(struct node_stage *stage)
     return stage_step(stage, stage->round, work->done == work->input.bytes);
 }
 
+/* In a chain, from the last member to the first: each combines its input with the post of the one
+ * after it, straight into its own. That is one pass over the data for each, but they take turns. */
+static enum stage_progress chain_advance(struct node_stage *stage)
+{
+    struct combination *work = CONTAINER_OF(stage, struct combination, stage);
+    int own = work->circle->own;
+    const uint16_t *seats = work->circle->seats;
+    bool last = own == work->size - 1;
+    if (!last && !stage_hear(stage, (struct seats){&seats[own + 1], 1}, stage->round))
+        return STAGE_BLOCKED;
+    struct seats reader = {&seats[MAX(own - 1, 0)], 1};
+    char *out = own ? arena_reserve(stage->arena, stage->round, work->piece, reader)
+                    : address_add(work->output.base, work->done);
+    if (!out)
+        return STAGE_BLOCKED;
+    int64_t total = work->input.bytes, bytes = MIN(work->piece, total - work->done);
+    if (last) {
+        post_fill(stage, out, work->input, work->done, bytes);
+    } else {
+        struct arena_post post = arena_read(stage->arena, seats[own + 1], stage->round);
+        const char *operands[] = {address_add(work->input.base, work->done), post.bytes};
+        stage->arena->stores.mark = 0; /* the kind of store is not ours to choose */
+        stage->cut_short = post.total != total;
+        if (stage->cut_short)
+            stage_refuse_size(stage, seats[own + 1], post.total, total);
+        else
+            reducer_apply(work->reducer, operands, 2, out, bytes);
+    }
+    if (own) /* no rank has a size of 0 here, so that passes an error on */
+        arena_publish(stage->arena, stage->round, out, stage->cut_short ? 0 : total, reader);
+    work->done += bytes;
+    return stage_step(stage, stage->round, work->done == total);
+}
+
 /* By shares: the vector is cut into stretches, and each stretch into one share for each member. A
  * post has a place for each member. The others' places hold our input to their shares of this
  * step's stretch, and our own holds our share of the result of the stretch before. */
@@ -172,6 +206,10 @@ void node_combine(struct schedule *schedule, const struct circle *circle, struct
         combination_of(stage, circle, (struct reducer){schedule->op, schedule->type},
                        operands.input, operands.output, bytes, to_all);
     work.piece = node_post_bytes(shape, bytes);
+    if (!to_all && circle->head == 0 && node_chains(shape, circle->size, bytes)) {
+        stage_state(schedule, &work.stage, sizeof work, chain_advance, NULL, NULL);
+        return;
+    }
     bool by_shares = bytes > node_choices.shares_bytes[to_all][shape];
     work.stage.swaps = to_all && !by_shares && schedule->arena->size == 2;
     if (by_shares) {

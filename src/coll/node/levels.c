@@ -16,6 +16,8 @@ static struct team circle_team(const struct team *host, const struct circle *cir
 /* Whether all of the highest circle work out an allreduce, or else its head alone. */
 static bool top_shares_result(const struct node *node, const struct circle *top, int64_t bytes)
 {
+    if (node_chains(node->shape, top->size, bytes))
+        return false;
     return top->size <= node_choices.flat_ranks[node->shape] ||
            bytes > node_choices.shares_bytes[true][node->shape];
 }

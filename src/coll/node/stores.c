@@ -6,7 +6,7 @@ void post_stores_choose(struct post_stores *stores, struct copy_costs *reading, 
 {
     int doublings = 63 - __builtin_clzll((uint64_t)bytes / STREAMING_LEAST);
     unsigned class = (unsigned)MIN(doublings / 2, POST_CLASSES - 1);
-    struct store_plan plan = store_choose(&stores->choices[class], &reading[class]);
+    struct store_plan plan = store_choose(&stores->choices[class], &reading[class], (size_t)bytes);
     stores->streaming = plan.streaming;
     stores->mark =
         plan.timed ? MARK_TIMED | (plan.streaming ? MARK_STREAMED : 0) | class << MARK_CLASS_SHIFT

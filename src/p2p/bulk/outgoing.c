@@ -56,7 +56,7 @@ static int64_t piece_bytes(const struct send *send)
     most -= most % CACHE_LINE;
     if (!send->to->transport->shares_memory || job.oversubscribed)
         return most;
-    return MIN(most, ROUND_UP((send->end + 3) / 4, 4 * KIB));
+    return MIN(most, ROUND_UP((send->end + 2) / 3, 4 * KIB));
 }
 
 static bool piece_write(struct send *send, struct endpoint *to)

@@ -12,6 +12,10 @@ enum {
     CYCLE_BUSY_MOST = 8
 };
 
+/* A burst this long finds the caches cold every time, and leaves nothing in them. So one is enough
+ * to time a path, by how long it is busy. */
+#define LONG_BURST_BYTES (16 * MIB)
+
 static bool is_allowed(const struct copy_policy *policy, int path)
 {
     return policy->allowed >> path & 1;
@@ -21,7 +25,7 @@ static bool is_allowed(const struct copy_policy *policy, int path)
  * costs later, such as reading data that the other core has written. */
 static const int64_t *costs_of(const struct copy_policy *policy)
 {
-    for (int path = 0; path < COPY_PATHS; path++)
+    for (int path = 0; path < COPY_PATHS && policy->bytes < LONG_BURST_BYTES; path++)
         if (is_allowed(policy, path) && policy->cycle[path] <= CYCLE_BUSY_MOST * policy->busy[path])
             return policy->cycle;
     return policy->busy;
@@ -68,6 +72,8 @@ static void trial_note(struct copy_policy *policy, int64_t cycle, int64_t busy)
     policy->trial_bursts++;
     policy->cycle[path] = repeat <= 1 ? cycle : MIN(policy->cycle[path], cycle);
     policy->busy[path] = repeat <= 1 ? busy : MIN(policy->busy[path], busy);
+    if (policy->bytes >= LONG_BURST_BYTES)
+        policy->trial_step += BURSTS_A_PATH - 1 - repeat;
 }
 
 /* A program whose pace never settles would be on trial all the time, so each change that comes

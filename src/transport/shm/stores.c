@@ -12,8 +12,9 @@ struct frame_timing stores_choose(struct shm_channel *channel, size_t bytes)
 {
     int size = MIN(63 - __builtin_clzll(bytes / STREAMING_LEAST), STORE_CLASSES / 2 - 1);
     uint8_t class = (uint8_t)(2 * size + (channel->blocks_held > 0));
-    struct store_plan plan = store_choose(&channel->store_choices[class],
-                                          &channel->lanes[channel->side]->reading_costs[class]);
+    struct store_plan plan =
+        store_choose(&channel->store_choices[class],
+                     &channel->lanes[channel->side]->reading_costs[class], bytes);
     return (struct frame_timing){plan.timed, plan.streaming, class};
 }
 
