@@ -66,7 +66,7 @@ void copy_streaming(void *to, const void *from, size_t bytes)
 }
 
 /* Now and then two copies in a row are timed, one of each kind, and the quicker kind gets a vote.
- * The period is odd and the order alternates, so that no place in a message favours one kind. */
+ * The period is odd and the order is scrambled, so that no place in a message favours one kind. */
 enum { VOTE_PERIOD = 127, VOTES_MOST = 8 };
 
 /* Below this, memcpy() uses vectors itself. */
@@ -76,7 +76,7 @@ bool copy_vote_choose(struct copy_vote *vote, bool *timed)
 {
     uint32_t copies = vote->copies++, step = copies % VOTE_PERIOD;
     *timed = step < 2;
-    return *timed ? (step + copies / VOTE_PERIOD) % 2 : vote->for_vectors >= 0;
+    return *timed ? step ^ (copies / VOTE_PERIOD * 0x9e3779b9U) >> 31 : vote->for_vectors >= 0;
 }
 
 void copy_vote_note(struct copy_vote *vote, bool by_vectors, int64_t nanoseconds, size_t bytes)

@@ -32,6 +32,7 @@ for source in whole typed; do
     expect 1 'Write cloud\(:\)%component' mpifort -c $source.f90
     [ ! -e $source.o ] || fail "$source.o was left"
     sed -i 's/cloud%im/cloud(:)%im/' $source.f90
-    mpifort -c $source.f90
+    mpifort -pipe -c $source.f90
+    expect 0 receive_ nm $source.o
 done
 mpifort "$here/components.f90" "$here/check.f90"

@@ -6,7 +6,8 @@
 set -uo pipefail
 [[ ${1##*/} == f951 && $* != *-fdump-* ]] || exec "$@"
 
-{ "$@" -fdump-tree-original=/dev/fd/4 4>&1 >&3; } 3>&1 | awk -v file="$2" '
+exec 3>&1 # under -pipe, the assembly goes there
+"$@" -fdump-tree-original=/dev/fd/4 4>&1 >&3 | awk -v file="$2" '
     /->version = 1;/ && moved { suspect = moved }
     { moved = "" }
     $1 ~ /(\.|->)data$/ && $1 !~ /^(parm|atmp)\./ && $2 == "=" && /&/ && index($0, $1 ")") {
