@@ -1,6 +1,7 @@
 #include "report_symbols.h"
 
 #include "base/error.h"
+#include "function_index.h"
 #include "text.h"
 
 #include <dlfcn.h>
@@ -154,7 +155,7 @@ static void add_lines(json_t *lines, Dwfl_Module *module, uint64_t address)
         file = dwarf_filesrc(files, die_number(scope, DW_AT_call_file), NULL, NULL);
         number = (int)die_number(scope, DW_AT_call_line);
     }
-    add_line(lines, dwfl_module_addrname(module, address), declared, file, number);
+    add_line(lines, function_at(module, address), declared, file, number);
     free(scopes);
 }
 
