@@ -65,6 +65,9 @@ def names_the_delay(seed):
     if not right and "a core" in finding:
         excuse_if_busy(json.loads(program.path(program.delay).read_text())["ranks"])
     assert right, f"{program}: {finding}"
+    # Load can only lengthen a sleep. All five steps count, the first too.
+    each = re.search(r"computes ([\d.]+) (\w+) a step", finding)
+    assert float(each[1]) * UNITS[each[2]] > 0.85e-3 * program.delay, f"{program}: {finding}"
 
 
 def prove(seeds):

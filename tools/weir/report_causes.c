@@ -107,6 +107,8 @@ static void measure_excess(const struct cause_search *search, struct rank_work *
     double by_after =
         work->seconds_after -
         mean_without(after, slow.seconds - work->seconds + work->seconds_after, slow.ranks);
+    /* That covers only the steps that follow the usual call. A loop's first follows another. */
+    by_after *= work->longest > 0 ? work->seconds / work->longest : 1;
     work->excess = MAX(MIN(by_before, by_after), 0);
     work->alone = work->excess > 0.99 * work->seconds;
 }
