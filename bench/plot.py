@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Draw the table of `compare.py sweep` as SVG: best peer over Weir, by message size.
 
-bench/compare.py sweep | bench/plot.py > docs/sweep.svg
+bench/compare.py sweep | bench/plot.py > sweep.svg
 """
 
 import math
