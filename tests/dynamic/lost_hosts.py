@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import unittest
+from contextlib import suppress
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "launch"))
@@ -59,9 +60,10 @@ class LostHosts(JobTest):
     def test_ssh_is_killed(self):
         job, _ = idling(3)
         for pid in job.processes():
-            words = Path(f"/proc/{pid}/cmdline").read_text().split("\0")
-            if words[0] == "ssh" and "host2" in words:
-                os.kill(pid, signal.SIGKILL)
+            with suppress(FileNotFoundError, ProcessLookupError):  # the kill ends others too
+                words = Path(f"/proc/{pid}/cmdline").read_text().split("\0")
+                if words[0] == "ssh" and "host2" in words:
+                    os.kill(pid, signal.SIGKILL)
         self.outlives(job.finish(), [3])
 
     def test_one_of_two_that_cannot_reach_each_other_is_killed(self):
