@@ -12,7 +12,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-GCC_ONLY = re.compile(r" -f(lto\S*|no-fat-lto-objects)")
+GCC_ONLY = re.compile(r" -(flto\S*|fno-fat-lto-objects|mstringop-strategy=\w+)")
 
 
 def main(build: Path, chosen: list[Path]) -> int:

@@ -123,11 +123,13 @@ static void run_round(struct worker *workers, int threads, uint64_t seed)
         pthread_join(workers[i].thread, NULL);
 }
 
-/* The descriptors that led to visitors are closed only once those have left. */
+/* The descriptors that led to visitors are closed once those have left, by the next disconnect. */
 static struct usage usage_once_settled(long descriptors)
 {
-    for (int tries = 0, found; tries < 500 && usage_now().descriptors > descriptors; tries++) {
-        MPI_Iprobe(0, 0, MPI_COMM_SELF, &found, MPI_STATUS_IGNORE);
+    for (int tries = 0; tries < 500 && usage_now().descriptors > descriptors; tries++) {
+        MPI_Comm alone;
+        MPI_Comm_dup(MPI_COMM_SELF, &alone);
+        MPI_Comm_disconnect(&alone);
         usleep(10000);
     }
     return usage_now();

@@ -26,20 +26,25 @@ struct request *request_for_nobody(void)
     return request;
 }
 
+/* A buffered send would hide a death or a revocation that is already known. */
+static int send_refusal(const struct message_arguments *message)
+{
+    const struct route *to = &message->route;
+    int error = to->context->troubled ? context_refusal(to->context, to->peer) : MPI_SUCCESS;
+    return error ? trouble_explain(error, to->peer) : MPI_SUCCESS;
+}
+
 ALWAYS_INLINE int start(enum operation operation, const struct message_arguments *message,
                         struct comm *comm, struct request **request)
 {
     if (unlikely(message->nobody))
         *request = request_for_nobody();
-    else if (operation == SEND_STANDARD)
+    else if (operation == SEND_STANDARD || (operation == SEND_BUFFERED && send_refusal(message)))
         *request = p2p_isend(&message->route, &message->data);
     else if (operation == SEND_SYNCHRONOUS)
         *request = p2p_issend(&message->route, &message->data);
     else if (operation == RECEIVE)
         *request = p2p_ireceive(&message->route, &message->data);
-    else if (unlikely(message->route.context->troubled) &&
-             context_refusal(message->route.context, message->route.peer))
-        *request = p2p_isend(&message->route, &message->data); /* which fails at once */
     else
         return buffered_send(comm, &message->route, &message->data, request);
     return MPI_SUCCESS;
@@ -68,10 +73,7 @@ ALWAYS_INLINE int send_now(enum operation mode, const void *buf, MPI_Count count
         return p2p_send(&message.route, &message.data);
     if (mode == SEND_SYNCHRONOUS)
         return p2p_ssend(&message.route, &message.data);
-    if (unlikely(message.route.context->troubled)) {
-        int error = context_refusal(message.route.context, message.route.peer);
-        TRY(error ? trouble_explain(error, message.route.peer) : MPI_SUCCESS);
-    }
+    TRY(send_refusal(&message));
     TRY(buffered_send(comm, &message.route, &message.data, NULL));
     recorded_operations_begin();
     return MPI_SUCCESS;
