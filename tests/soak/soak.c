@@ -137,9 +137,13 @@ static struct usage usage_once_settled(long descriptors)
 
 static void check_growth(MPI_Comm world, struct usage before, uint64_t rounds)
 {
-    int rank;
+    int rank, size;
     MPI_Comm_rank(world, &rank);
-    struct usage after = usage_once_settled(before.descriptors);
+    MPI_Comm_size(world, &size);
+    /* Over libfabric, a peer that has once been stopped for long is watched through a socket. */
+    const char *transport = getenv("WEIR_TRANSPORT");
+    int lifelines = transport && strcmp(transport, "ofi") == 0 ? size - 1 : 0;
+    struct usage after = usage_once_settled(before.descriptors + lifelines);
     long growth[] = {after.heap - before.heap, after.resident - before.resident,
                      after.descriptors - before.descriptors};
     MPI_Allreduce(MPI_IN_PLACE, growth, 3, MPI_LONG, MPI_MAX, world);
@@ -148,7 +152,7 @@ static void check_growth(MPI_Comm world, struct usage before, uint64_t rounds)
     printf("%llu rounds; heap %+ld KiB, resident %+ld KiB, descriptors %+ld\n",
            (unsigned long long)rounds, growth[0] / 1024, growth[1] / 1024, growth[2]);
     fflush(stdout);
-    REQUIRE(growth[0] <= HEAP_SLACK && growth[1] <= RESIDENT_SLACK && growth[2] <= 0);
+    REQUIRE(growth[0] <= HEAP_SLACK && growth[1] <= RESIDENT_SLACK && growth[2] <= lifelines);
 }
 
 /* All ranks, or under fault tolerance all but one, which dies here. */
