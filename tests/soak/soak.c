@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { MOST_THREADS = 8, EPISODES_A_ROUND = 8, AT_ONCE = 4 };
