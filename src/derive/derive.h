@@ -31,6 +31,9 @@ int derive_prefix(struct comm *parent, int size, struct comm **comm);
 /* Collective over `group` alone, which is part of `parent`. `tag` tells concurrent calls apart. */
 int derive_from_group(struct comm *parent, struct group *group, int tag, struct comm **comm);
 
+/* Waits until the request is done, or for a grace period after a member of the group has died. */
+void derive_await(struct request *request, struct group *group);
+
 /* A tag for the calls that are given a string instead, and have comm_job as their parent. */
 int derive_tag_of(const char *string);
 

@@ -60,7 +60,7 @@ static void offer_blocker(struct wait *wait, struct blocker *blocker)
     request->kind->blocker(request, blocker);
 }
 
-static int offer_await(struct request *request, struct group *group)
+void derive_await(struct request *request, struct group *group)
 {
     struct offer_wait waiting = {
         {.done = offer_is_over, .blocker = offer_blocker, .unannounced = settings.fault_tolerance},
@@ -70,6 +70,11 @@ static int offer_await(struct request *request, struct group *group)
     engine_wait(&waiting.wait);
     if (waiting.grace_ends)
         source_end(&grace_source);
+}
+
+static int offer_await(struct request *request, struct group *group)
+{
+    derive_await(request, group);
     if (!request->done)
         request->kind->cancel(request);
     request_wait(request);

@@ -22,7 +22,7 @@ class Deaths(JobTest):
     def test_no_call_hangs(self):
         survivors = {"accept": 2, "connect": 2, "early": 3, "disconnect": 3, "launcher": 3}
         for flags in WAYS:
-            for part, count in (survivors | {"orphans": 2}).items():
+            for part, count in (survivors | {"orphans": 2, "absent": 2}).items():
                 with self.subTest(part=part, flags=flags):
                     job = mpiexec(*flags, "-n", 3, MIDWAY, part)
                     self.assertEqual(self.lines(job), ["survived"] * count)

@@ -58,8 +58,10 @@ static void be_parent(char **argv)
         CHECK_EQUAL(error != MPI_SUCCESS, part_is("early"));
     if (!part_is("parent") && !part_is("early"))
         MPIX_Comm_agree(children, &(int){1}); /* nobody dies until all have come this far */
-    if (part_is("orphans"))
+    if (part_is("orphans") || (part_is("absent") && rank == 1))
         raise(SIGKILL);
+    if (part_is("absent") && rank == 2) /* as if the spawn had failed here alone */
+        return;
     if (part_is("launcher") || part_is("abort"))
         CHECK_CLASS(MPI_Recv(NULL, 0, MPI_INT, 1, 0, children, MPI_STATUS_IGNORE),
                     MPIX_ERR_PROC_FAILED);

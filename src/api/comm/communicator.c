@@ -97,11 +97,18 @@ static int barrier_of_both_groups(struct comm *comm)
 }
 
 /* A rank that has revoked the communicator stays out of the barrier. So the barrier fails in all
- * the others, and they join that rank in the agreement. */
+ * the others, and they join that rank in the agreement. After a death some ranks may have failed to
+ * make the communicator, and so never come; the agreement then goes on without this call. */
 static void wait_for_all_ranks(struct comm *comm)
 {
-    if (settings.fault_tolerance || comm->revoked || error_is_fault(barrier_of_both_groups(comm)))
-        comm_agree_blocking(comm);
+    if (!settings.fault_tolerance && !comm->revoked &&
+        !error_is_fault(barrier_of_both_groups(comm)))
+        return;
+    struct group *members = comm_members(comm);
+    struct request *vote = agreement_vote(memory_allocate(sizeof(struct vote)), comm, 0, NULL);
+    derive_await(vote, members);
+    p2p_free(vote);
+    group_release(members);
 }
 
 static int comm_end(MPI_Comm *handle, bool together)
