@@ -71,6 +71,11 @@ static inline int team_member(const struct team *team, int rank)
                                   : rank_map_at(team->members, team->offset + rank);
 }
 
+static inline int team_process(const struct team *team, int rank)
+{
+    return group_process(team->comm->group, team_member(team, rank));
+}
+
 /* The rank in a place, when the team's ranks are listed host by host. */
 static inline int team_rank_at(const struct team *team, int place)
 {

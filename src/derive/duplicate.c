@@ -75,9 +75,7 @@ int derive_private(struct comm *parent, struct comm **comm)
 {
     struct request *request;
     *comm = derive_private_begin(parent, &request);
-    request_wait(request);
-    int error = request_error(request);
-    p2p_free(request);
+    int error = p2p_conclude(request);
     if (error != MPI_SUCCESS) {
         comm_release(*comm);
         *comm = NULL;

@@ -52,6 +52,15 @@ struct request *p2p_issend(const struct route *to, const struct data *data);
 struct request *p2p_ireceive(const struct route *from, const struct data *data);
 void p2p_free(struct request *request);
 
+/* Waits for a request of the library's own, frees it, and returns its error. */
+static inline int p2p_conclude(struct request *request)
+{
+    request_wait(request);
+    int error = request_error(request);
+    p2p_free(request);
+    return error;
+}
+
 /* WEIR_PROGRESS=wait: begins what the non-blocking calls have only recorded, so that a blocking
  * call keeps its place behind them. */
 static inline void recorded_operations_begin(void)

@@ -105,7 +105,7 @@ static void wait_for_all_ranks(struct comm *comm)
         !error_is_fault(barrier_of_both_groups(comm)))
         return;
     struct group *members = comm_members(comm);
-    struct request *vote = agreement_vote(memory_allocate(sizeof(struct vote)), comm, 0, NULL);
+    struct request *vote = comm_meet(comm);
     derive_await(vote, members);
     p2p_free(vote);
     group_release(members);

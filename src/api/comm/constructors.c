@@ -34,9 +34,7 @@ int api_comm_dup_with_info(struct comm *comm, MPI_Info info, MPI_Comm *newcomm)
 {
     struct request *request;
     TRY(duplicate_begin(comm, info, newcomm, &request));
-    request_wait(request);
-    int error = request_error(request);
-    p2p_free(request);
+    int error = p2p_conclude(request);
     if (error != MPI_SUCCESS)
         api_comm_free(newcomm);
     return error;

@@ -66,10 +66,7 @@ int api_comm_failure_get_acked(struct comm *comm, MPI_Group *failedgrp)
 int api_comm_agree(struct comm *comm, int *flag)
 {
     struct request *request = comm_agree(comm, flag);
-    request_wait(request);
-    int error = request_error(request);
-    p2p_free(request);
-    return error;
+    return p2p_conclude(request);
 }
 
 int api_comm_iagree(struct comm *comm, int *flag, MPI_Request *request)

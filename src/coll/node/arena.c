@@ -25,11 +25,6 @@ struct arena *arena_new(struct arena_seat *seats, const struct team *team, bool 
     return arena;
 }
 
-static int process_in_seat(const struct arena *arena, int seat)
-{
-    return group_process(arena->team->comm->group, team_member(arena->team, seat));
-}
-
 bool arena_reclaim(struct arena *arena, uint64_t round)
 {
     uint64_t reclaimed = arena->latest;
@@ -81,9 +76,9 @@ static void wake(const struct arena *arena, int seat)
 {
     static const uint64_t frame = FRAME_ARENA_CHANGED;
     if (arena->for_tasks)
-        frame_send(endpoint_of(process_in_seat(arena, seat)), &frame, sizeof frame, NULL, 0);
+        frame_send(endpoint_of(team_process(arena->team, seat)), &frame, sizeof frame, NULL, 0);
     else
-        engine_wake_peer(process_in_seat(arena, seat));
+        engine_wake_peer(team_process(arena->team, seat));
 }
 
 void arena_wake_waiters(struct arena *arena)
@@ -109,7 +104,7 @@ void arena_stamp_waiters(struct arena *arena)
         uint64_t bits =
             atomic_load_explicit(&arena->own->waiters[first / 64], memory_order_relaxed);
         for (; bits; bits &= bits - 1)
-            stamp_send_to_waiter(process_in_seat(arena, first + __builtin_ctzll(bits)));
+            stamp_send_to_waiter(team_process(arena->team, first + __builtin_ctzll(bits)));
     }
 }
 
@@ -133,7 +128,7 @@ bool arena_watch(struct arena *arena)
 void arena_blocker(const struct arena *arena, struct blocker *blocker)
 {
     *blocker = (struct blocker){.cause = CAUSE_STRAGGLER,
-                                .peer = process_in_seat(arena, arena->awaited.seat),
+                                .peer = team_process(arena->team, arena->awaited.seat),
                                 .tag = -1,
                                 .context = arena->team->comm->id + CONTEXT_COLLECTIVE};
 }
@@ -161,7 +156,7 @@ static bool arena_is_stuck(const struct arena *arena)
         return false;
     int seat = arena->awaited.seat;
     context_note_wait(context);
-    return (context->error || process_has_died(process_in_seat(arena, seat)) ||
+    return (context->error || process_has_died(team_process(arena->team, seat)) ||
             arena->seats[seat].given_up) &&
            !has_changed(arena);
 }
@@ -175,7 +170,7 @@ int arena_refusal(struct arena *arena)
         context_break(context, MPIX_ERR_PROC_FAILED);
         arena_give_up(arena);
     }
-    return trouble_explain(context->error, process_in_seat(arena, arena->awaited.seat));
+    return trouble_explain(context->error, team_process(arena->team, arena->awaited.seat));
 }
 
 struct arena_wait {

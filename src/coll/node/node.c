@@ -65,11 +65,6 @@ static void memories_collect(void)
     }
 }
 
-static int process_in_seat(const struct team *team, int seat)
-{
-    return group_process(team->comm->group, team_member(team, seat));
-}
-
 /* Seat 0 sets `*place`, which the others are given. NULL if there is no memory. */
 static struct arena_memory *memory_open(struct node *node, uint64_t *place)
 {
@@ -94,7 +89,7 @@ static struct arena_memory *memory_open(struct node *node, uint64_t *place)
     if (memory->owned) {
         memory->processes = memory_zeroed((size_t)team->size, sizeof(int));
         for (int seat = 0; seat < team->size; seat++)
-            memory->processes[seat] = process_in_seat(team, seat);
+            memory->processes[seat] = team_process(team, seat);
     }
     list_append(&memories, &memory->link);
     memory_count++;
@@ -104,7 +99,7 @@ static struct arena_memory *memory_open(struct node *node, uint64_t *place)
 static bool only_the_dead_are_present(const struct arena_block *block, const struct team *team)
 {
     for (int seat = 1; seat < team->size; seat++)
-        if (block->present[seat] && !process_has_died(process_in_seat(team, seat)))
+        if (block->present[seat] && !process_has_died(team_process(team, seat)))
             return false;
     return true;
 }
@@ -116,7 +111,7 @@ static void memory_leave(struct arena_memory *memory, const struct team *team)
         memory->node = NULL;
         memories_collect();
     } else if (memory) {
-        bool orphaned = process_has_died(process_in_seat(team, 0));
+        bool orphaned = process_has_died(team_process(team, 0));
         /* Sequentially consistent: pairs with the acquire in others_have_left(), and of two ranks
          * that leave at once, one sees that both have. */
         memory->block->present[team->rank] = false;
@@ -210,7 +205,7 @@ void node_survey(struct node *node)
     if (domains_matter(team->size, job.oversubscribed)) {
         domains = memory_zeroed((size_t)team->size, sizeof *domains);
         for (int seat = 0; seat < team->size; seat++)
-            domains[seat] = domain_of(process_in_seat(team, seat));
+            domains[seat] = domain_of(team_process(team, seat));
     }
     node->hierarchy = hierarchy_new(team->size, team->rank, domains,
                                     team->oversubscribed ? CIRCLE_MOST : FEW_RANKS);

@@ -359,11 +359,14 @@ struct request *comm_agree(struct comm *comm, int *flag)
     return agreement_vote(&vote->vote, comm, (uint32_t)*flag, flag_decided);
 }
 
+struct request *comm_meet(struct comm *comm)
+{
+    return agreement_vote(memory_allocate(sizeof(struct vote)), comm, 0, NULL);
+}
+
 void comm_agree_blocking(struct comm *comm)
 {
-    struct request *request = agreement_vote(memory_allocate(sizeof(struct vote)), comm, 0, NULL);
-    request_wait(request);
-    p2p_free(request);
+    p2p_conclude(comm_meet(comm));
 }
 
 void agreement_end(struct comm *comm)

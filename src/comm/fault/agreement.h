@@ -36,7 +36,8 @@ struct request *agreement_vote(struct vote *vote, struct comm *comm, uint32_t fl
 /* As MPIX_Comm_iagree. */
 struct request *comm_agree(struct comm *comm, int *flag);
 
-/* A barrier among the survivors. */
+/* A barrier among the survivors, in its two forms. */
+struct request *comm_meet(struct comm *comm);
 void comm_agree_blocking(struct comm *comm);
 
 /* For comm_destroy(). */

@@ -212,10 +212,7 @@ int p2p_mprobe(const struct route *from, struct arrival **claimant)
 {
     recorded_operations_begin();
     struct request *claim = receive_claim(from, claimant);
-    request_wait(claim);
-    int error = request_error(claim);
-    p2p_free(claim);
-    return error;
+    return p2p_conclude(claim);
 }
 
 static bool claim_settled(struct wait *wait)
